@@ -1,0 +1,1 @@
+"""Charts and HTML, shared by notebooks, the command line and the dashboard."""
