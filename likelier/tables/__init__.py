@@ -1,0 +1,1 @@
+"""Tables as people save them: `table.read_table` gives the cells, and `Table.numbers` turns a column into numbers."""

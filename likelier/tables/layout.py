@@ -1,0 +1,116 @@
+"""Find the table in a grid: its header among the titles, and its rows among the totals and notes."""
+
+import re
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+
+from likelier.errors import InputError
+from likelier.tables.column import Column, Mask, as_mask, matches
+from likelier.tables.grid import Grid
+from likelier.tables.limits import check_shape
+
+Row = list[str | None]
+
+_SAMPLE_ROWS, _SAMPLE_COLUMNS = 500, 60
+# What starts like a number or a date: "$1,707", "5 Jan", "Jan 05, 2026", "Mar-26", "Q1 2026"; but not "x1" or "dose 2".
+_VALUE = re.compile(r"[^\w#]*\d|(?:[^\W\d]{2,10}[\s.,]+){1,2}(?:\d{4}$|\d\d?\D+\d)|[^\W\d]{3,4}[-/]\d\d|[QW]\d+\W*\d\d")
+_TOTAL = r"(?i:(?:grand |sub-? ?)?(?:total|totaal|sum|gesamt|insgesamt|average|mean\b|合計|итого).*)"
+_COMMENT = r"#(?:[^A-Z].*|[A-Z][^A-Z/].*)?"  # not "#N/A" or "#REF!"
+
+
+def find_columns(grid: Grid) -> list[Column]:
+    """The columns of the one table in a grid. Empty columns with no name are left out."""
+    starts = np.cumsum(grid.widths) - grid.widths
+    used = np.flatnonzero(grid.widths)
+    used = used[np.logical_or.reduceat(as_mask(grid.cells.is_valid()), starts[used])] if len(used) else used
+    if not len(used):
+        raise InputError("The file is empty.")
+    check_shape(columns=int(grid.widths[used].max()))
+
+    def cells_of(row: int, most: int | None = None) -> Row:
+        return list(grid.cells.slice(starts[row], grid.widths[row])[:most].to_pylist())
+
+    position, key = _find_header([cells_of(row, _SAMPLE_COLUMNS) for row in used[:_SAMPLE_ROWS]])
+    header, body = cells_of(used[position]), used[position + 1 :]
+    starts, widths, lines = starts[body], grid.widths[body], grid.lines[body]
+    width = max(len(header), int(widths.max(initial=0)))
+    check_shape(len(body), width)
+
+    columns = []
+    for index, name in enumerate(header + [None] * (width - len(header))):
+        absent = widths <= index
+        places = np.where(absent, 0, starts + index)
+        stored = None if grid.stored is None else grid.stored[places] & ~absent
+        cells = grid.cells.take(pa.array(places, mask=absent))
+        columns.append(Column(" ".join((name or f"column {index + 1}").splitlines()), cells, lines, stored, bool(name)))
+
+    if (asides := _asides(columns, key)).any():
+        columns = [column.keep(~asides) for column in columns]
+    if grid.separator:
+        _refuse_overflow(columns[len(header) :], columns[key], grid.separator)
+    return [column for column in columns if column.named or column.filled.any()]
+
+
+def _is_value(cell: str | None) -> bool:
+    return cell is not None and _VALUE.match(cell[:60]) is not None
+
+
+def _find_header(rows: list[Row]) -> tuple[int, int]:
+    """The header's position among the first rows, and the first column that holds values and not words."""
+    values = [{index for index, cell in enumerate(row) if _is_value(cell)} for row in rows]
+    counts = Counter(index for row in values for index in row)
+    if not counts:
+        return max(range(len(rows)), key=lambda at: sum(map(bool, rows[at]))), 0
+    usual = {index for index, count in counts.items() if 2 * count >= max(counts.values())}
+    key = min(usual)
+    is_data = [key in row and len(row) >= min(2, len(usual)) for row in values]
+    # Titles may hold a date or two, so the table is taken to have begun only where three rows of values follow.
+    begun = next((at for at in range(len(rows)) if all(is_data[at : at + 3])), len(rows))
+    spanned = {index for row in rows[begun : begun + 20] for index, cell in enumerate(row) if cell}
+
+    def merit(at: int) -> tuple[bool, int, int, int]:
+        names = [cell for index, cell in enumerate(rows[at]) if cell and (index in spanned or not spanned)]
+        is_total = bool(values[at] and names and re.fullmatch(_TOTAL, names[0]))
+        # Of equals take the last, unless it only repeats an earlier one.
+        return not is_total, len(set(names)), sum(not _is_value(name) for name in names), rows.index(rows[at])
+
+    candidates = [at for at in range(begun) if not is_data[at]]
+    if not candidates and values[0] >= usual:
+        raise InputError("The table starts with values. Add a first row that names the columns.")
+    return max(candidates, key=merit, default=0), key
+
+
+def _asides(columns: list[Column], key: int) -> Mask:
+    """The rows under the header that are not data: comments, totals, the header again, and notes at the foot."""
+    first = next((column for column in columns if column.named or column.filled.any()), columns[0])
+    undated = ~columns[key].matches(r".*\d.*")
+    asides = first.matches(_TOTAL) & (undated | (first is columns[key])) | columns[key].matches(_TOTAL)
+    named = [column for column in columns if column.named][:3]
+    asides |= np.logical_and.reduce([matches(column.cells, _literal(column.name)) for column in named], initial=True)
+    if len(named) > 1:
+        filled = sum(column.filled.astype(np.int32) for column in columns)
+        asides |= first.matches(_COMMENT) & ((filled == 1) | first.matches("# .*"))
+        for row in range(len(asides) - 1, -1, -1):
+            is_note = filled[row] == 1 and first.cells[row].is_valid and not _is_value(first.cells[row].as_py())
+            if not (asides[row] or (is_note and (first is columns[key] or undated[row]))):
+                break
+            asides[row] = True
+    return np.asarray(asides)
+
+
+def _literal(text: str) -> str:
+    return "".join(rf"\x{{{ord(character):x}}}" for character in text[:200])
+
+
+def _refuse_overflow(extra: list[Column], key: Column, separator: str) -> None:
+    """A row longer than the header has a separator inside a cell, which would shift its values to other columns."""
+    if not extra:
+        return
+    for row in np.flatnonzero(np.logical_or.reduce([column.filled for column in extra])):
+        if _is_value(key.cells[row].as_py()):
+            raise InputError(
+                f"Line {key.lines[row]} has more cells than the header has names. "
+                f'If a cell there holds {separator!r}, put it in quotation marks (").'
+            )
