@@ -1,0 +1,127 @@
+"""The parts that a model adds up. They only describe; `design` turns them into arrays."""
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from numbers import Integral, Real
+
+from likelier.errors import InputError
+
+MAX_ORDER = 24
+
+
+def check_count(name: str, value: object, least: int, most: float = math.inf) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        span = f"of at least {least:,}" if most == math.inf else f"from {least:,} to {most:,}"
+        raise InputError(f"{name} must be a whole number {span}, not {value!r}.")
+
+
+def _within(value: object, low: float, high: float) -> bool:
+    return isinstance(value, Real) and low <= float(value) <= high
+
+
+@dataclass(frozen=True)
+class Level:
+    """A level that wanders as a random walk."""
+
+    def __str__(self) -> str:
+        return "a wandering level"
+
+
+@dataclass(frozen=True)
+class Trend:
+    """A wandering level with a slope: a steady rate, plus a departure from it that fades by `damping` a period.
+
+    With `damping=0` there is only the steady rate.
+    """
+
+    damping: float = 0.9
+
+    def __post_init__(self) -> None:
+        if not _within(self.damping, 0, 0.999):
+            raise InputError(f"A Trend's damping must be from 0 to 0.999, not {self.damping!r}.")
+
+    def __str__(self) -> str:
+        return "a wandering level with " + ("a damped trend" if self.damping else "a steady drift")
+
+
+@dataclass(frozen=True)
+class Seasonal:
+    """A pattern that repeats every `period` rows, which need not be whole: a sum of `harmonics` waves."""
+
+    period: float
+    _: KW_ONLY
+    harmonics: int | None = None
+    drift: bool = False
+
+    def __post_init__(self) -> None:
+        if not _within(self.period, 2, 1e9):
+            raise InputError(f"A season's period must be a number of rows, at least 2, not {self.period!r}.")
+        if self.harmonics is not None:
+            check_count(f"harmonics, for a period of {self.period:g},", self.harmonics, 1, int(self.period // 2))
+
+    @property
+    def waves(self) -> int:
+        """Short seasons can take any shape; long ones are smooth."""
+        return self.harmonics or (int(self.period // 2) if self.period < 54 else 12)
+
+    def __str__(self) -> str:
+        return f"a {'drifting' if self.drift else 'fixed'} season of {self.period:.5g} periods"
+
+
+@dataclass(frozen=True)
+class AutoRegressive:
+    """Departures that linger and then fade: a stationary autoregression."""
+
+    order: int = 1
+
+    def __post_init__(self) -> None:
+        check_count("An autoregression's order", self.order, 1, MAX_ORDER)
+
+    def __str__(self) -> str:
+        return f"lingering departures (AR({self.order}))"
+
+
+@dataclass(frozen=True)
+class Holidays:
+    """An effect for each public holiday of a country ("US", "DE"), and for `before` and `after` days round it."""
+
+    country: str
+    _: KW_ONLY
+    subdivision: str | None = None
+    before: int = 0
+    after: int = 0
+
+    def __post_init__(self) -> None:
+        check_count("The days before a holiday", self.before, 0, 14)
+        check_count("The days after a holiday", self.after, 0, 14)
+
+    def __str__(self) -> str:
+        return f"the public holidays of {self.country}" + (f" ({self.subdivision})" if self.subdivision else "")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Regression:
+    """The controls, each of which may be in or out (spike and slab).
+
+    `inclusion` is the prior probability that a control is in: one number, or a dict by control. Left out, the share
+    is learnt. `forced` controls are always in; `True` forces all. With `drift` the coefficients wander as random
+    walks, and every control is in.
+    """
+
+    inclusion: float | Mapping[Hashable, float] | None = None
+    forced: Sequence[Hashable] | bool = ()
+    drift: bool = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.forced, bool):
+            object.__setattr__(self, "forced", (self.forced,) if isinstance(self.forced, str) else tuple(self.forced))
+        chances = self.inclusion.values() if isinstance(self.inclusion, Mapping) else [self.inclusion]
+        if self.inclusion is not None and not all(_within(chance, 0, 1) for chance in chances):
+            raise InputError(f"A prior inclusion probability must be from 0 to 1, not {self.inclusion!r}.")
+
+    def __str__(self) -> str:
+        return "a regression on the controls" + (" with drifting coefficients" if self.drift else "")
+
+
+Component = Level | Trend | Seasonal | AutoRegressive | Holidays | Regression
