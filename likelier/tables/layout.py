@@ -90,7 +90,7 @@ def _asides(columns: list[Column], key: int) -> Mask:
     named = [column for column in columns if column.named][:3]
     asides |= np.logical_and.reduce([matches(column.cells, _literal(column.name)) for column in named], initial=True)
     if len(named) > 1:
-        filled = sum(column.filled.astype(np.int32) for column in columns)
+        filled = sum((column.filled for column in columns), np.zeros(len(asides), np.int32))
         asides |= first.matches(_COMMENT) & ((filled == 1) | first.matches("# .*"))
         for row in range(len(asides) - 1, -1, -1):
             is_note = filled[row] == 1 and first.cells[row].is_valid and not _is_value(first.cells[row].as_py())
