@@ -1,0 +1,1 @@
+"""The tree-structured Parzen estimator: a sampler for many cheap trials."""

@@ -1,0 +1,86 @@
+"""Rank the trials, draw candidates around the good ones, and propose the one where good trials most outweigh bad."""
+
+import numpy as np
+
+from likelier.bo.failures import chance_of_success
+from likelier.bo.history import History, Outcome
+from likelier.bo.sampler import Proposal
+from likelier.bo.space import Array, Space
+from likelier.bo.tpe.parzen import Parzen
+from likelier.bo.tpe.ranking import Ranking
+
+START = 5  # results needed before a model is fitted
+GOOD_SHARE = 0.09
+MOST_GOOD = 8
+NOISY_GOOD = 2.0
+CANDIDATES = 48  # for each proposal
+# One more result changes little once there are many, so a fit then serves several asks.
+TRIALS_PER_SERVING = 24
+MOST_SERVINGS = 8
+CAUTION = 2.0
+
+
+class TPESampler:
+    """A multivariate tree-structured Parzen estimator. An ask takes no longer as trials gather."""
+
+    def __init__(self) -> None:
+        self._ranking: Ranking | None = None
+        self._ready: list[Proposal] = []
+        self._record = -np.inf  # the best value when the ready proposals were made
+
+    def propose(self, space: Space, history: History, pending: Array, rng: np.random.Generator) -> Proposal:
+        if self._ranking is None or self._ranking.history is not history:
+            self._ranking, self._ready = Ranking(history), []
+        if not self._ready or self._is_stale(space, history, pending):
+            self._ready = self._fit(self._ranking, space, pending, rng)
+        return self._ready.pop()
+
+    def _is_stale(self, space: Space, history: History, pending: Array) -> bool:
+        if history.values[-1, 0] < self._record and history.feasible[-1] and not history.outcomes[-1]:
+            return True
+        return _may_repeat(space) and not history.is_new(self._ready[-1].point[None], pending)[0]
+
+    def _fit(self, ranking: Ranking, space: Space, pending: Array, rng: np.random.Generator) -> list[Proposal]:
+        history = ranking.history
+        if len(history) < START:
+            return [_opening(space, history, pending, rng)]
+        rows = ranking.best_first(rng)
+        results = np.count_nonzero(history.outcomes[rows] != Outcome.FAILED.value)
+        if results < START:
+            return [_opening(space, history, pending, rng)]
+        single = history.values.shape[1] == 1
+        self._record = history.values[rows[0], 0] if single else -np.inf
+
+        good = min(max(GOOD_SHARE * len(history) + 1, 2), MOST_GOOD)
+        good = min(int(good * NOISY_GOOD if history.noisy else good), results)
+        parzen = Parzen(space, history.points[rows], good, len(history), rng)
+        servings = min(1 + len(history) // TRIALS_PER_SERVING, MOST_SERVINGS)
+        candidates, parents = parzen.draw(servings * CANDIDATES, rng)
+        scores = parzen.good_share(candidates, pending)
+        if results < len(rows):
+            scores *= chance_of_success(space, history, candidates) ** CAUTION
+        if _may_repeat(space):
+            scores *= history.is_new(candidates, pending)
+
+        winners = scores.reshape(servings, -1).argmax(axis=1) + CANDIDATES * np.arange(servings)
+        reason = (
+            f"of {CANDIDATES} candidates, the most like the best {good} of {len(history):,} trials"
+            f"{'' if single else ' for one trade-off between the objectives'}, and the least like the rest."
+        )
+        sources = history.numbers[rows[parents[winners]]].tolist()
+        return [
+            Proposal(point, f"A variation on trial {source}: {reason}")
+            for point, source in zip(candidates[winners], sources, strict=True)
+        ]
+
+
+def _opening(space: Space, history: History, pending: Array, rng: np.random.Generator) -> Proposal:
+    if not len(history) and not len(pending):
+        centre = np.where(space.categorical, rng.random(space.dimensions), 0.5)
+        return Proposal(space.repair(centre[None])[0], "The centre of the space, to start with.")
+    why = f"Drawn at random, until there are {START} results to learn from."
+    return Proposal(space.sample(1, rng)[0], why)
+
+
+def _may_repeat(space: Space) -> bool:
+    return space.finite or space.conditional
