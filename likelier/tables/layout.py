@@ -57,6 +57,14 @@ def _is_value(cell: str | None) -> bool:
     return cell is not None and _VALUE.match(cell[:60]) is not None
 
 
+def _is_calendar(cells: Row) -> bool:
+    """Whether cells are a run of years or dates, which as a row can only name columns."""
+    names = [cell for cell in cells if cell]
+    years = [int(name) for name in names if re.fullmatch(r"(?:19|20)\d\d", name)]
+    dates = {name for name in names if _is_value(name) and re.search(r"\d[-/]\d|\d\.\d\d?\.\d|[a-z]{3}|Q\d", name)}
+    return len(dates) >= max(4, len(names) - 1) or (len(years) >= 4 and set(np.diff(years)) in ({1}, {-1}))
+
+
 def _find_header(rows: list[Row]) -> tuple[int, int]:
     """The header's position among the first rows, and the first column that holds values and not words."""
     values = [{index for index, cell in enumerate(row) if _is_value(cell)} for row in rows]
@@ -66,6 +74,8 @@ def _find_header(rows: list[Row]) -> tuple[int, int]:
     usual = {index for index, count in counts.items() if 2 * count >= max(counts.values())}
     key = min(usual)
     is_data = [key in row and len(row) >= min(2, len(usual)) for row in values]
+    if key and any(is_data) and _is_calendar(rows[is_data.index(True)][key:]):
+        return is_data.index(True), key
     # Titles may hold a date or two, so the table is taken to have begun only where three rows of values follow.
     begun = next((at for at in range(len(rows)) if all(is_data[at : at + 3])), len(rows))
     spanned = {index for row in rows[begun : begun + 20] for index, cell in enumerate(row) if cell}

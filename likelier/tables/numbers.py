@@ -1,6 +1,7 @@
 """Numbers as people write them: grouped digits, either decimal mark, currencies, percentages and signs for a blank."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -83,6 +84,12 @@ def find_numbers(column: Column) -> tuple[Mask, Mask]:
     written = as_mask(spelling.text.is_valid())
     numbers = _is_number(spelling) | column.matches("(?i:true|false)")
     return numbers if column.stored is None else numbers | column.stored, written & ~numbers
+
+
+def is_plain(column: Column) -> bool:
+    """Whether a column begins with numbers as a program writes them, which is quick to tell."""
+    head = column.cells[:100]
+    return column.is_text and head.null_count < len(head) / 2 and _plain(replace(column, cells=head)) is not None
 
 
 def evident_mark(column: Column) -> str | None:
