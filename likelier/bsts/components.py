@@ -1,6 +1,7 @@
 """The parts that a model adds up. They only describe; `design` turns them into arrays."""
 
 import math
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Real
@@ -8,6 +9,10 @@ from numbers import Integral, Real
 from likelier.errors import InputError
 
 MAX_ORDER = 24
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+_DAY_RULE = re.compile(
+    rf"easter([+-]\d\d?)?|(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01]|({'|'.join(WEEKDAYS)})-([1-5]|last)(\+\d\d?)?)"
+)
 
 
 def check_count(name: str, value: object, least: int, most: float = math.inf) -> None:
@@ -84,20 +89,35 @@ class AutoRegressive:
 
 @dataclass(frozen=True)
 class Holidays:
-    """An effect for each public holiday of a country ("US", "DE"), and for `before` and `after` days round it."""
+    """An effect for each public holiday of a country ("US", "DE"), and for `before` and `after` days round it.
 
-    country: str
+    `days` adds days of one's own, as rules: "12-24", "05-Mon-last", "11-Thu-4+1" or "easter-2".
+    """
+
+    country: str | None = None
     _: KW_ONLY
     subdivision: str | None = None
+    days: Sequence[str] = ()
     before: int = 0
     after: int = 0
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "days", (self.days,) if isinstance(self.days, str) else tuple(self.days))
+        if not (isinstance(self.country, str) and self.country) and (self.country or not self.days):
+            raise InputError("Holidays needs a country's code, such as 'US', or days of its own.")
+        for rule in self.days:
+            if not _DAY_RULE.fullmatch(str(rule)):
+                raise InputError(f"{rule!r} is not a rule for a day, such as '12-24', '05-Mon-last' or 'easter-2'.")
         check_count("The days before a holiday", self.before, 0, 14)
         check_count("The days after a holiday", self.after, 0, 14)
 
     def __str__(self) -> str:
-        return f"the public holidays of {self.country}" + (f" ({self.subdivision})" if self.subdivision else "")
+        place = f"{self.country} ({self.subdivision})" if self.subdivision else self.country
+        kinds = [
+            self.country and f"the public holidays of {place}",
+            self.days and f"yearly special days ({', '.join(self.days)})",
+        ]
+        return " and ".join(str(kind) for kind in kinds if kind)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,9 +13,10 @@ import pandas as pd
 
 from likelier.bsts import wording
 from likelier.bsts.components import check_count
-from likelier.bsts.fit import MAX_HORIZON, Fit, Sampling, known_rows, pick_columns
+from likelier.bsts.fit import MAX_HORIZON, Fit, Sampling
 from likelier.bsts.intervals import band, estimate, records
 from likelier.bsts.model import Model
+from likelier.bsts.preparing import known_rows, pick_columns
 from likelier.bsts.series import tidy
 from likelier.bsts.timeline import show
 from likelier.bsts.unfinished import last_period_is_unfinished

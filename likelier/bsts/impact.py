@@ -13,9 +13,10 @@ import pandas as pd
 
 from likelier.bsts import wording
 from likelier.bsts.arrays import Flags, Matrix, Vector
-from likelier.bsts.fit import Fit, Sampling, pick_columns
+from likelier.bsts.fit import Fit, Sampling
 from likelier.bsts.intervals import band, estimate, records
 from likelier.bsts.model import Model
+from likelier.bsts.preparing import pick_columns
 from likelier.bsts.series import Table, count, tidy
 from likelier.bsts.timeline import show
 from likelier.bsts.unfinished import last_period_is_unfinished
@@ -218,7 +219,9 @@ def causal_impact(
     effect = Estimate(total - expected.value, total - expected.upper, total - expected.lower, expected.sd)
     relative = _relative(total, expected, totals)
     if relative is None:
-        warnings.append("There is no percentage: the expected total may be zero or below, so a ratio to it means nothing.")
+        warnings.append(
+            "There is no percentage: the expected total may be zero or below, so a ratio to it means nothing."
+        )
     periods = int(known.sum())
     significant = effect.lower > 0 or effect.upper < 0
     impact = Impact(
@@ -232,7 +235,9 @@ def causal_impact(
         observed=total,
         expected=expected,
         effect=effect,
-        average_effect=Estimate(effect.value / periods, effect.lower / periods, effect.upper / periods, effect.sd / periods),
+        average_effect=Estimate(
+            effect.value / periods, effect.lower / periods, effect.upper / periods, effect.sd / periods
+        ),
         relative_effect=relative,
         significant=significant,
         probability=_probability(total, totals, significant, level),

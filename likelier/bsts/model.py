@@ -82,9 +82,9 @@ class Model:
         seed: int = 0,
     ) -> Fit:
         """Learn `response` up to `fit_end`, by default its last known value. Later rows supply the controls."""
-        from likelier.bsts.fit import fit_model
+        from likelier.bsts.fit import Sampling, fit_model
 
-        return fit_model(self, data, response, controls, fit_end, level, draws, chains, seed)
+        return fit_model(self, data, response, controls, fit_end, Sampling(level, draws, chains, seed))
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON, for `from_dict`."""

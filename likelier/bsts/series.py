@@ -73,7 +73,9 @@ def resolve(name: object, columns: Iterable[Hashable]) -> Hashable:
 def resolve_all(names: object, columns: Iterable[Hashable]) -> list[Hashable]:
     """One name or several, resolved and without repeats."""
     known = list(columns)
-    several = isinstance(names, Iterable) and not isinstance(names, str) and not (type(names) is tuple and names in known)
+    several = (
+        isinstance(names, Iterable) and not isinstance(names, str) and not (type(names) is tuple and names in known)
+    )
     return list(dict.fromkeys(resolve(name, known) for name in (names if several else [names])))  # type: ignore[attr-defined]
 
 
@@ -82,7 +84,9 @@ def with_time_index(data: object) -> pd.DataFrame:
     if isinstance(data, pd.Series):
         data = data.to_frame()
     if not isinstance(data, pd.DataFrame):
-        raise InputError(f"data must be a pandas DataFrame, not {type(data).__name__}. To read a file, use read_series.")
+        raise InputError(
+            f"data must be a pandas DataFrame, not {type(data).__name__}. To read a file, use read_series."
+        )
     if data.columns.has_duplicates:
         raise InputError(f"Two columns are named {data.columns[data.columns.duplicated()][0]!r}. Rename one.")
     index = data.index

@@ -134,7 +134,9 @@ class Timeline:
             return position, midnight and not rest
         month = (moment.year - 1970) * 12 + moment.month - 1
         position, rest = divmod(month - self.origin + (self.step - 1) * self.labelled_by_end, self.step)
-        return position, (moment.day == 1 and not rest) or moment.date() == self.labels(position, position + 1)[0].date()
+        return position, (moment.day == 1 and not rest) or moment.date() == self.labels(position, position + 1)[
+            0
+        ].date()
 
 
 def recognise(index: pd.Index) -> Timeline:
@@ -157,7 +159,9 @@ def recognise(index: pd.Index) -> Timeline:
     weekmask = tuple((np.bincount((numbers + 3) % 7, minlength=7) > 0).tolist())
     step = _commonest(gaps)
     if step < 7 and 1 < sum(weekmask) < 7 and numbers[-1] - numbers[0] >= 14:
-        return Timeline("workday", int(np.busday_count(np.datetime64(0, "D"), days[0], weekmask)), 1, index.tz, weekmask)
+        return Timeline(
+            "workday", int(np.busday_count(np.datetime64(0, "D"), days[0], weekmask)), 1, index.tz, weekmask
+        )
     if step % 7:  # only weeks are allowed to slip by a day or two, as they do round holidays
         step = int(np.gcd.reduce(gaps))
     phase = _commonest((numbers - numbers[0] + step // 2) % step) - step // 2

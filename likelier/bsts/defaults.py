@@ -1,0 +1,117 @@
+"""Settling what a model leaves open: its seasons, trend, scale and tails. Only the rows learnt from have a say."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from likelier.bsts.arrays import Vector
+from likelier.bsts.components import AutoRegressive, Component, Holidays, Regression, Seasonal, Trend
+from likelier.bsts.design import Design, Series
+from likelier.bsts.holidays import recurring_days
+from likelier.bsts.model import Model
+from likelier.bsts.prediction import one_step
+from likelier.bsts.sampling import Sampler
+
+SMALL_COUNT = 10  # a median below this, or below three times it with zeros, is modelled as counts
+CYCLES_NEEDED = 1.5
+LOG_HEAD_START = 2.0  # in log likelihood: the linear scale has to be clearly better
+HEAVY_TAILS = 4.0  # standard errors of excess kurtosis
+DRIFTING_SEASON = 2.0  # standard errors of the errors' correlation a season apart
+LONGEST_DRIFTING_SEASON = 24
+DAMPING = 0.9
+
+
+class Candidate(NamedTuple):
+    design: Design
+    sampler: Sampler
+
+    @classmethod
+    def of(cls, model: Model, series: Series, seed: int) -> "Candidate":
+        design = Design(model, series)
+        problem, counts = design.problem()
+        return cls(design, Sampler(problem, seed, student=model.family == "student", counts=counts))
+
+    def log_likelihood(self) -> float:
+        """Of the response in its own units, so that scales can be compared."""
+        values = self.design.series.response[self.design.known]
+        log_jacobian = -len(values) * np.log(self.design.unit) - (np.log(values).sum() if self.design.logs else 0)
+        return self.sampler.explore().evidence.mean() + log_jacobian
+
+    def errors(self) -> Vector:
+        draws, problem = self.sampler.explore(), self.sampler.problem
+        return one_step(problem, draws.theta.mean(axis=0), draws.coefficients.mean(axis=0), problem.spread).errors
+
+
+def choose(asked: Model, series: Series, seed: int) -> Candidate:
+    """The model to fit, with its sampler, which may have done some of its warm-up already."""
+    values = series.response[~np.isnan(series.response)]
+    family = asked.family
+    if family == "auto":
+        family = "negative_binomial" if asked.scale == "auto" and _are_small_counts(values) else "gaussian"
+    model = replace(
+        asked, family=family, components=_components(series) if asked.components is None else asked.components
+    )
+    if model.counts:
+        best = Candidate.of(replace(model, scale="log"), series, seed)
+    elif model.scale == "auto" and values.min() > 0:
+        # Compared with Gaussian noise, whose likelihood has a closed form.
+        gaussian = replace(model, family="gaussian")
+        logs, linear = (Candidate.of(replace(gaussian, scale=scale), series, seed) for scale in ("log", "linear"))
+        best = logs if logs.log_likelihood() + LOG_HEAD_START > linear.log_likelihood() else linear
+    else:
+        best = Candidate.of(replace(model, scale="log" if model.scale == "log" else "linear"), series, seed)
+    model = replace(model, scale=best.design.model.scale)
+
+    if asked.components is None:
+        model = replace(model, components=_refined(model, series, best.errors()))
+    if asked.family == "auto" and not model.counts:
+        if model.one(Holidays):
+            best = Candidate.of(model, series, seed)
+        if _are_heavy_tailed(best.errors()):
+            model = replace(model, family="student")
+    return best if model == best.design.model else Candidate.of(model, series, seed)
+
+
+def _are_small_counts(values: Vector) -> bool:
+    if values.min() < 0 or (values % 1).any():
+        return False
+    return np.median(values) < SMALL_COUNT * (1 if values.min() else 3)
+
+
+def _components(series: Series) -> list[Component]:
+    rows = len(series.response)
+    seasons: list[Seasonal] = []
+    for period in series.timeline.seasons.values():
+        if rows >= CYCLES_NEEDED * period:
+            seasons.append(Seasonal(period))
+    return [Trend(DAMPING), AutoRegressive(), *seasons, *[Regression()] * bool(series.names)]
+
+
+def _refined(model: Model, series: Series, errors: Vector) -> list[Component]:
+    """The components again, in the light of what they fail to predict."""
+    components = [
+        replace(each, drift=True) if isinstance(each, Seasonal) and _drifts(each.period, errors) else each
+        for each in model.components or ()
+    ]
+    timeline, rows = series.timeline, len(errors)
+    if timeline.name == "day" and rows > timeline.seasons["yearly"] * 0.9:
+        if days := recurring_days(timeline.starts(0, rows), errors):
+            components.append(Holidays(days=days))
+    return components
+
+
+def _drifts(period: float, errors: Vector) -> bool:
+    """A season that has changed leaves errors that resemble those of the cycles just before."""
+    lag = round(period)
+    if period > LONGEST_DRIFTING_SEASON or len(errors) < 4 * lag:
+        return False
+    limit = 3 * np.nanmedian(np.abs(errors))
+    tame = np.nan_to_num(np.clip(errors, -limit, limit))
+    correlation = tame[lag:] @ tame[:-lag] / (tame @ tame + 1e-300)
+    return (correlation + lag / len(errors)) * np.sqrt(len(errors)) > DRIFTING_SEASON  # fitting the season biases it
+
+
+def _are_heavy_tailed(errors: Vector) -> bool:
+    squares = errors[~np.isnan(errors)] ** 2
+    return np.mean(squares**2) > (3 + HEAVY_TAILS * np.sqrt(24 / len(squares))) * np.mean(squares) ** 2

@@ -1,0 +1,220 @@
+"""The collapsed sampler, for Gaussian and Student t noise.
+
+Given θ the Kalman gain does not depend on the data, so one pass whitens the response and the columns together, and
+the states, the coefficients and σ all integrate out. A sweep moves θ by Metropolis steps on that marginal, flips
+controls in and out, and only then draws σ and the coefficients. Student t noise is a scale mixture, whose weights are
+drawn from a path of the states.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from likelier.bsts.arrays import Flags, Indices, Matrix, Vector
+from likelier.bsts.compiled import kernel
+from likelier.bsts.kalman import LEVEL, draw_states, gains, signal
+from likelier.bsts.problem import Dynamics, Filtered, Problem, filter_columns, system_at, without_regression
+from likelier.bsts.spike_slab import Selection, draw_regression, factorise, flip_controls, solve
+
+PROPOSAL_DEGREES = 8.0
+FEWEST_DEGREES = 2.0  # Student t noise has this many degrees of freedom, plus a log-normal number more
+DEGREES_CENTRE, DEGREES_WIDTH = 1.4, 1.0
+
+
+class Chain(NamedTuple):
+    """Where a chain is. A run changes it in place."""
+
+    theta: Vector
+    selection: Selection
+    spread: Vector  # (n,) the problem's own, or Student t's weights
+    shape: Vector  # (1,) the family's parameter, on the scale of its Normal prior
+    stride: Vector  # (1,) of the random-walk steps on θ, relative to the proposal's width
+
+
+class Proposal(NamedTuple):
+    centre: Vector  # θ is drawn afresh from a Student t round this
+    root: Matrix  # with this Cholesky factor of its scale
+    fresh: float  # in this share of the steps; the others are a random walk
+    steps: int  # in a sweep
+    visits: Vector  # (K,) the chance that a sweep considers bringing each column in
+
+
+class Draws(NamedTuple):
+    theta: Matrix  # (draws, d)
+    coefficients: Matrix  # (draws, K) exactly zero where a control is out
+    scale: Vector  # σ
+    shape: Vector
+    state: Matrix  # (draws, m) mean of the state after the last period
+    covariance: np.ndarray  # (draws, m, m) and its covariance, over σ²
+    evidence: Vector  # the log likelihood that the chain moved on, up to a constant
+    outlook: Vector  # the prediction's lasting part, without the fresh noise that would hide a frozen chain
+    signals: Matrix  # (some draws, n) the response without its noise, evenly spaced; none if Gaussian
+
+
+@kernel
+def choose_columns(included: Flags, visits: Vector, rng: Generator) -> Indices:
+    """The included columns, those that this sweep considers, and the response."""
+    chosen, size = np.empty(len(included) + 1, np.int64), 0
+    for column in range(len(included) + 1):
+        if column == len(included) or included[column] or visits[column] >= 1 or rng.random() < visits[column]:
+            chosen[size] = column
+            size += 1
+    return chosen[:size]
+
+
+@kernel
+def _log_densities(dynamics: Dynamics, proposal: Proposal, theta: Vector) -> tuple[float, float]:
+    """Of θ under its prior, and under the proposal."""
+    standard, prior, distance = np.empty(len(theta)), 0.0, 0.0
+    for i in range(len(theta)):
+        prior -= ((theta[i] - dynamics.centre[i]) / dynamics.width[i]) ** 2 / 2
+        rest = theta[i] - proposal.centre[i]
+        for j in range(i):
+            rest -= proposal.root[i, j] * standard[j]
+        standard[i] = rest / proposal.root[i, i]
+        distance += standard[i] ** 2
+    return prior, -(PROPOSAL_DEGREES + len(theta)) / 2 * np.log(1 + distance / PROPOSAL_DEGREES)
+
+
+@kernel
+def move_dynamics(
+    problem: Problem, proposal: Proposal, chain: Chain, current: Filtered, chosen: Indices, adapt: bool, rng: Generator
+) -> tuple[Filtered, float]:
+    """Metropolis steps on θ. Returns the filter's pass over `chosen` where they end, and the log likelihood there."""
+    theta, dynamics, d = chain.theta, problem.dynamics, len(chain.theta)
+    evidence = factorise(problem.prior, chain.selection, current.gram, current.chosen)[1] - current.log_determinant / 2
+    prior, offered = _log_densities(dynamics, proposal, theta)
+    candidate = np.empty(d)
+    for _ in range(proposal.steps):
+        fresh = rng.random() < proposal.fresh
+        size = np.sqrt(PROPOSAL_DEGREES / 2 / rng.standard_gamma(PROPOSAL_DEGREES / 2)) if fresh else chain.stride[0]
+        for i in range(d):
+            candidate[i] = proposal.centre[i] if fresh else theta[i]
+        for j in range(d):
+            normal = size * rng.standard_normal()
+            for i in range(j, d):
+                candidate[i] += proposal.root[i, j] * normal
+        new_prior, new_offered = _log_densities(dynamics, proposal, candidate)
+        new = filter_columns(system_at(dynamics, candidate, problem.loadings, chain.spread), problem.columns, chosen)
+        new_evidence = factorise(problem.prior, chain.selection, new.gram, chosen)[1] - new.log_determinant / 2
+        log_ratio = new_evidence + new_prior - evidence - prior + (offered - new_offered if fresh else 0.0)
+        accepted = -rng.standard_exponential() < log_ratio
+        if accepted:
+            current, evidence, prior, offered = new, new_evidence, new_prior, new_offered
+            for i in range(d):
+                theta[i] = candidate[i]
+        if adapt and not fresh:
+            chain.stride[0] *= 1.2 if accepted else 0.92
+    same = len(chosen) == len(current.chosen)
+    for i in range(len(chosen) * same):
+        same &= chosen[i] == current.chosen[i]
+    if not same:
+        current = filter_columns(system_at(dynamics, theta, problem.loadings, chain.spread), problem.columns, chosen)
+    return current, evidence
+
+
+@kernel
+def _log_student(squares: Vector, spread: Vector, shape: float) -> float:
+    degrees = FEWEST_DEGREES + np.exp(shape)
+    constant = math.lgamma((degrees + 1) / 2) - math.lgamma(degrees / 2) - np.log(degrees) / 2
+    total, product = -(((shape - DEGREES_CENTRE) / DEGREES_WIDTH) ** 2) / 2, 1.0
+    for t in range(len(squares)):
+        if spread[t] < np.inf:
+            total += constant
+            product *= 1 + squares[t] / degrees
+        if product > 1e100 or t == len(squares) - 1:
+            total, product = total - (degrees + 1) / 2 * np.log(product), 1.0
+    return total
+
+
+@kernel
+def _reweigh(problem: Problem, chain: Chain, coefficients: Vector, scale: float, rng: Generator) -> Vector:
+    """Draw the states, then Student t's degrees of freedom, then each period's weight. Returns the signal."""
+    system = system_at(problem.dynamics, chain.theta, problem.loadings, chain.spread)
+    n, m = len(chain.spread), len(system.shocks)
+    normals = np.zeros((n, m + 1))
+    for i in range(m + 1):
+        for t in range(n if i == m or system.shocks[i] > 0 else 1):
+            normals[t, i] = scale * rng.standard_normal()
+    rest = without_regression(problem.columns, coefficients)
+    path = signal(system.loadings, draw_states(system, gains(system), rest, normals))
+    squares = np.empty(n)
+    for t in range(n):
+        squares[t] = ((rest[t] - path[t]) / scale) ** 2 / system.noise
+        path[t] += problem.columns[-1, t] - rest[t]
+    density = _log_student(squares, chain.spread, chain.shape[0])
+    for stride in (1.2, 8 / np.sqrt(n)):
+        candidate = chain.shape[0] + stride * rng.standard_normal()
+        new_density = _log_student(squares, chain.spread, candidate)
+        if -rng.standard_exponential() < new_density - density:
+            chain.shape[0], density = candidate, new_density
+    degrees = FEWEST_DEGREES + np.exp(chain.shape[0])
+    for t in range(n):
+        if chain.spread[t] < np.inf:
+            chain.spread[t] = (degrees + squares[t]) / (2 * rng.standard_gamma((degrees + 1) / 2))
+    return path
+
+
+@kernel
+def keep(draws: Draws, draw: int, chain: Chain, coefficients: Vector, path: Vector) -> None:
+    """Record what every family has in common."""
+    draws.shape[draw] = chain.shape[0]
+    for i in range(len(chain.theta)):
+        draws.theta[draw, i] = chain.theta[i]
+    for column in range(len(coefficients) - 1):
+        draws.coefficients[draw, column] = coefficients[column]
+    if len(draws.signals):
+        slot = draw * len(draws.signals) // len(draws.scale)
+        for t in range(len(path)):
+            draws.signals[slot, t] = path[t]
+
+
+@kernel
+def run_chain(
+    problem: Problem,
+    proposal: Proposal,
+    chain: Chain,
+    student: bool,
+    burn: int,
+    thin: int,
+    draws: Draws,
+    rng: Generator,
+) -> None:
+    """Tune the stride for `burn` sweeps, then fill `draws` from every `thin`-th."""
+    prior, selection = problem.prior, chain.selection
+    selects = False
+    for log_odds in prior.log_odds:
+        selects |= log_odds < np.inf
+    chosen = choose_columns(selection.included, proposal.visits, rng)
+    system = system_at(problem.dynamics, chain.theta, problem.loadings, chain.spread)
+    current = filter_columns(system, problem.columns, chosen)
+    path, still = np.empty(0), np.zeros(len(problem.columns))
+    for sweep in range(-burn, len(draws.scale) * thin):
+        chosen = choose_columns(selection.included, proposal.visits, rng)
+        current, evidence = move_dynamics(problem, proposal, chain, current, chosen, sweep < 0, rng)
+        if selects:
+            flip_controls(prior, selection, current.gram, chosen, proposal.visits, sweep % 2 == 0, rng)
+        factor, _ = factorise(prior, selection, current.gram, chosen)
+        coefficients, scale = draw_regression(prior, selection, factor, rng)
+        if student:
+            path = _reweigh(problem, chain, coefficients, scale, rng)
+        if sweep >= 0 and sweep % thin == thin - 1:
+            draw = sweep // thin
+            keep(draws, draw, chain, coefficients, path)
+            draws.scale[draw], draws.evidence[draw] = scale, evidence
+            means = solve(selection, factor, still)
+            draws.outlook[draw] = current.states[LEVEL, -1]
+            for place, column in enumerate(chosen[:-1]):
+                draws.outlook[draw] += means[column] * (problem.ahead[column] - current.states[LEVEL, place])
+            for i in range(len(current.states)):
+                state = current.states[i, -1]
+                for place in range(len(chosen) - 1):
+                    state -= coefficients[chosen[place]] * current.states[i, place]
+                draws.state[draw, i] = state
+                for j in range(len(current.states)):
+                    draws.covariance[draw, i, j] = current.covariance[i, j]
+        if student:
+            system = system_at(problem.dynamics, chain.theta, problem.loadings, chain.spread)
+            current = filter_columns(system, problem.columns, chosen)

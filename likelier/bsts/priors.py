@@ -1,0 +1,27 @@
+"""Every number in the priors, in one place. docs/model.md gives their reasons.
+
+σ is about the size of a one-step error. A shock's prior is the mean and standard deviation of the log of its variance,
+as a ratio to the noise's. A group's prior is the shape and rate of an inverse gamma on its coefficients' variance,
+over σ².
+"""
+
+LEVEL = (-2.5, 2.0)
+SLOPE = (-7.0, 2.0)
+AUTOREGRESSION = (-0.5, 1.5)
+SEASON_DRIFT = (-4.0, 2.0)
+COEFFICIENT_DRIFT = (-5.0, 2.5)
+FIRST_PARTIAL = (0.7, 0.5)  # on the atanh of the autoregression's partial correlations
+LATER_PARTIAL = (0.0, 0.5)
+FIRST_LEVEL = 1e6  # variance over σ²: diffuse
+
+CONTROLS = (1.0, 0.1)
+POOL = (1.0, 2.0)
+STEADY_SLOPE = (1.0, 0.002)
+SEASON = (0.5, 0.02)
+HOLIDAYS = (1.0, 2.0)
+HARMONIC_DECAY = 1.0  # the j-th wave of a season has a prior variance of j to minus this
+
+EXPECTED_CONTROLS = 5.0  # or half of them, if that is fewer
+SIZE_SHAPE = 2.0  # the first parameter of the beta prior on the share that is in
+
+SCALE = (0.01, 1e-9)  # shape and rate for σ² itself
