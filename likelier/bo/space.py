@@ -131,8 +131,9 @@ class Space:
         with np.errstate(invalid="ignore"):
             off = np.abs(self._on_grid(positions) - positions) > 1e-9 * self._step + 4e-16 * np.abs(positions)
         inside = ~off.any(axis=1) & (known.sum(axis=1) == [len(row) for row in rows])
-        for column in range(self.dimensions):
-            inside &= known[:, column] == self._is_active(column, positions)
+        for column in self._conditions:
+            known[:, column] = known[:, column] == self._is_active(column, positions)
+        inside &= known.all(axis=1)
         return inside if self.limits is None else inside & self.limits.hold(positions).all(axis=1)
 
     def checked(self, params: object, *, strict: bool) -> Params:
@@ -160,6 +161,16 @@ class Space:
         if strict and self.limits is not None and not (held := self.limits.hold(positions)[0]).all():
             raise InputError(f"{given} breaks the limit {self.limits.texts[held.argmin()]!r}.")
         return {name: given[name] for name in self.names if name in given}
+
+    def amended(self, params: Params, changes: object) -> Params:
+        """`params` with `changes`, less the parameters that those make inactive."""
+        if not isinstance(changes, Mapping):
+            return self.checked(changes, strict=False)
+        merged = {name: value for name, value in params.items() if name in self.parameters} | dict(changes)
+        for column in self._conditions:
+            if self.names[column] not in changes and not self._is_active(column, self._positions_of([merged]))[0]:
+                merged.pop(self.names[column], None)
+        return self.checked(merged, strict=False)
 
     # Positions are in the user's units, with a choice as its index.
 
