@@ -1,5 +1,7 @@
 """From a row for each period and series to a column for each series."""
 
+from unicodedata import normalize
+
 import numpy as np
 import pandas as pd
 
@@ -33,14 +35,12 @@ def find_labels(times: pd.Index, words: list[Column], numbers: list[Column]) -> 
 
 def spread(times: pd.Index, labels: list[Column], measures: dict[str, Vector]) -> pd.DataFrame:
     """A column for each label, in order of name, so that the order of the rows does not matter."""
+    rows, index = pd.factorize(times, sort=True)
     series = np.zeros(len(times), np.int64)
     for column in labels:
         series = _pair(series, _codes(column))
-    firsts = np.unique(series, return_index=True)[1]
-    rows, index = pd.factorize(times, sort=True)
-    check_shape(len(index), len(firsts) * len(measures))
-    parts = [column.text.take(firsts).fill_null("(blank)").to_pylist() for column in labels]
-    titles = [" / ".join(each) for each in zip(*parts, strict=True)]
+    series, titles = _name_series(series, rows, labels)
+    check_shape(len(index), len(titles) * len(measures))
 
     present = np.zeros((len(index), len(titles)), bool)
     present[rows, series] = True
@@ -59,6 +59,21 @@ def spread(times: pd.Index, labels: list[Column], measures: dict[str, Vector]) -
         frames.append(pd.DataFrame(table, index, names))
     frame = pd.concat(frames, axis=1)
     return _fill_absent(frame, np.tile(present, len(measures)))[sorted(frame.columns)]
+
+
+def _name_series(series: Indices, rows: Indices, labels: list[Column]) -> tuple[Indices, list[str]]:
+    """Spellings such as "north" and "North." are one series, under the commonest, unless they share a period."""
+    _, firsts, counts = np.unique(series, return_index=True, return_counts=True)
+    check_shape(columns=len(firsts))
+    parts = [column.text.take(firsts).fill_null("(blank)").to_pylist() for column in labels]
+    titles = [normalize("NFC", " / ".join(each)) for each in zip(*parts, strict=True)]
+    folded = [" ".join(normalize("NFKC", title).casefold().rstrip(".").split()) for title in titles]
+    commonest = {folded[place]: place for place in counts.argsort(kind="stable")}
+    merged = np.array([commonest[each] for each in folded])[series]
+    if len(commonest) == len(titles) or _pair(rows, merged).max() < _pair(rows, series).max():
+        return series, titles
+    merged, kept = pd.factorize(merged)
+    return merged, [titles[place] for place in kept]
 
 
 def _codes(column: Column) -> Indices:

@@ -1,6 +1,5 @@
 """Time series from a file, wide or long, as people save them."""
 
-import logging
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,12 +11,11 @@ from likelier.bsts.series import in_order
 from likelier.bsts.time_column import CALENDAR_NAME, complete, data_rows, find_time, sample, turned
 from likelier.bsts.timestamps import read_times
 from likelier.errors import InputError
+from likelier.log import log
 from likelier.tables.column import Column
 from likelier.tables.files import Source
 from likelier.tables.numbers import find_numbers, is_plain
 from likelier.tables.table import Table, read_table
-
-log = logging.getLogger(__name__)
 
 
 def read_series(
@@ -101,7 +99,7 @@ def _sort_columns(table: Table, spent: list[str], clock: str) -> tuple[list[Colu
             if is_word.sum() > is_number.sum():
                 words.append(column)
                 continue
-        if not (CALENDAR_NAME.fullmatch(column.name) and column.matches(r"\d+").all()):
+        if not (CALENDAR_NAME.fullmatch(column.name) and column.matches(r"\d\d?|(?:19|20)\d+").all()):
             numbers.append(column)
     return [column for column in numbers if column.named] or numbers, words
 

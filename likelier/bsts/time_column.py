@@ -103,7 +103,8 @@ def data_rows(table: Table, time: Column) -> Mask:
     """Leave out notes and unlabelled totals. Any other row without a date stays, so that an error will name it."""
     ends = np.zeros(len(table), bool)
     ends[:50] = ends[-50:] = True
-    keep = time.matches(r".*\d.*") if time.is_text else time.filled
+    keep = time.starts_with_digit if time.is_text else time.filled
+    keep[~keep] = time.keep(~keep).matches(r".*\d.*")
     if time.is_text:  # a note may hold digits too
         edge = time.keep(ends)
         keep[ends] = find_dates(edge) | edge.matches(r"-?[\d.]+")
@@ -132,8 +133,7 @@ def data_rows(table: Table, time: Column) -> Mask:
 def turned(table: Table) -> Table | None:
     """A table with a row for each series and its dates across the top, turned so that they run down."""
     names = Column("date", pa.array(table.names), np.full(len(table.names), table.lines[0] - 1))
-    dated = find_dates(names) | names.matches(r"(?:19|20)\d\d")
-    if dated.mean() < 0.5 or dated.sum() < 4 or dated[0]:
+    if _names_periods(sample(names)).mean() < 0.5 or (dated := _names_periods(names)).sum() < 4 or dated[0]:
         return None
     check_shape(columns=len(table))
     cells = [column for column, is_date in zip(table.columns, dated, strict=True) if is_date]
@@ -148,3 +148,7 @@ def turned(table: Table) -> Table | None:
         for row, name in enumerate(labels.text.to_pylist())
     ]
     return replace(table, columns=[names.keep(dated), *series])
+
+
+def _names_periods(names: Column) -> Mask:
+    return find_dates(names) | names.matches(r"(?:19|20)\d\d")

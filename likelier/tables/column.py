@@ -11,6 +11,9 @@ from likelier.errors import InputError
 
 Mask = NDArray[np.bool_]
 
+_SPACES = pc.TrimOptions(" \t\r\n\x00\x1a\xa0\u2009\u200b\u200e\u200f\u202f\u3000\ufeff")
+_EMPTY, _NULL = pa.scalar(""), pa.scalar(None, pa.string())
+
 
 @dataclass(frozen=True)
 class Column:
@@ -32,6 +35,10 @@ class Column:
     def filled(self) -> Mask:
         return as_mask(self.cells.is_valid())
 
+    @property
+    def starts_with_digit(self) -> Mask:
+        return as_mask(pc.and_(pc.greater_equal(self.text, "0"), pc.less(self.text, ":")))
+
     def matches(self, pattern: str) -> Mask:
         return matches(self.text, pattern)
 
@@ -49,7 +56,7 @@ class Column:
 
 
 def as_mask(flags: pa.Array) -> Mask:
-    return np.array(flags.fill_null(False), dtype=bool)
+    return np.array(flags.fill_null(False) if flags.null_count else flags, dtype=bool)
 
 
 def matches(text: pa.Array, pattern: str) -> Mask:
@@ -59,5 +66,5 @@ def matches(text: pa.Array, pattern: str) -> Mask:
 
 def trim(text: pa.Array) -> pa.Array:
     """Without the spaces round it, visible or not; null where nothing is left."""
-    text = pc.utf8_trim(text, " \t\r\n\x00\x1a\xa0\u2009\u200b\u200e\u200f\u202f\u3000\ufeff")
-    return pc.if_else(pc.equal(pc.binary_length(text), 0), None, text)
+    text = pc.utf8_trim(text, options=_SPACES)
+    return pc.if_else(pc.equal(text, _EMPTY), _NULL, text)

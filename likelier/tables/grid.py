@@ -4,15 +4,17 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, time
-from itertools import chain, islice
+from itertools import islice, zip_longest
+from statistics import mode
 from typing import Any
 
 import charset_normalizer
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
 from numpy.typing import NDArray
 
 from likelier.errors import InputError, LikelierError, suggest
@@ -22,75 +24,92 @@ from likelier.tables.limits import check_shape
 _SEPARATORS = "\t;|,"
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _LONE_VALUE = re.compile(r"[^;|\t]*\d[^;|\t]*")
-_BATCH_CELLS = 50_000
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Rows of any length, laid end to end."""
-
-    cells: pa.Array  # trimmed text, null where empty
-    widths: NDArray[np.int64]  # the number of cells in each row
+    columns: list[pa.Array]  # trimmed text, null where empty
+    widths: NDArray[np.int64]  # the number of cells that each row really has
     lines: NDArray[np.int64]  # the line on which each row starts
     separator: str | None = None
-    stored: Mask | None = None  # for each cell, whether a workbook held it as a number
+    stored: list[Mask] | None = None  # by column, where a workbook held a number
 
 
 def read_text(content: bytes) -> Grid:
     decoded = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=100).best()
     if decoded is None or "\x00" in str(decoded)[:1000]:
         raise InputError("This is not a CSV, Excel (.xlsx) or Parquet file. Save it as one, with text in UTF-8.")
-    content = str(decoded).encode()
-    del decoded  # it holds two more copies of the file
-    separator = _separator(content[:200_000].decode(errors="ignore"))
-    check_shape(rows=max(content.count(b"\n"), content.count(b"\r")) - 1, cells=content.count(separator.encode()))
-
-    batches, lines = [], [np.ones(1, np.int64)]
-    for rows, ends in _batches(content, separator):
-        batches.append(pa.array(rows, pa.list_(pa.string())))
-        lines.append(np.array(ends) + 1)
+    sample = str(decoded)[:200_000]
+    content = (str(decoded) + "\n\n").encode()  # only an open quotation mark can swallow this last, empty row
+    del decoded
+    separator, width = _separator(sample)
+    if f'{separator} "' in sample:
+        content = content.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
+    breaks = content.count(b"\n") + (content.count(b"\r") - content.count(b"\r\n") if b"\r" in content else 0)
+    check_shape(breaks - 3, width)
+    check_shape(cells=content.count(separator.encode()))
+    columns, widths = _parse(content, separator, width)
     del content
-    widths = np.concatenate([batch.value_lengths() for batch in batches]).astype(np.int64)
-    starts = np.concatenate(lines)[:-1]
-    if widths[-1]:  # the empty line that `_batches` adds was swallowed
-        raise InputError(f'A quotation mark (") on line {starts[-1]} is never closed.')
-    for index, batch in enumerate(batches):
-        batches[index] = trim(batch.values)
-    return Grid(pa.concat_arrays(batches), widths, starts, separator)
+
+    lines = np.arange(1, len(widths) + 1)
+    if len(widths) < breaks:
+        for cells in columns:
+            lines[1:] += np.cumsum(pc.count_substring_regex(cells, r"\r\n?|\n").fill_null(0).to_numpy())[:-1]
+    if any(cells[-1].as_py() for cells in columns):
+        raise InputError(f'A quotation mark (") on line {lines[-1]} is never closed.')
+    for index, cells in enumerate(columns):
+        columns[index] = trim(cells.combine_chunks())
+    return Grid(columns, widths, lines, separator)
 
 
-def _batches(content: bytes, separator: str) -> Iterator[tuple[list[list[str]], list[int]]]:
-    """Rows and their last lines, a few at a time: a Python string takes ten times the memory of a cell in Arrow."""
-    text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
-    reader = csv.reader(chain(text, ["\n"]), delimiter=separator, skipinitialspace=True)
-    rows: list[list[str]] = []
-    ends: list[int] = []
-    cells = end = 0
+def _parse(content: bytes, separator: str, width: int) -> tuple[list[pa.ChunkedArray], NDArray[np.int64]]:
+    """Arrow takes only rows of the usual width. Titles, notes and short rows are set aside, then put back."""
+    odd: dict[int, str] = {}
+
+    def set_aside(row: arrow_csv.InvalidRow) -> str:
+        odd[row.number - 1] = row.text
+        return "skip"
+
+    names = [str(index) for index in range(width)]
     try:
-        for row in reader:
-            if cells > _BATCH_CELLS:
-                yield rows, ends
-                rows, ends, cells = [], [], 0
-            rows.append(row)
-            ends.append(end := reader.line_num)
-            cells += len(row) + 20
-    except csv.Error as error:
-        raise InputError(f'Cannot read line {end + 1} ({error}). Is a quotation mark (") left open there?') from error
-    yield rows, ends
+        columns = arrow_csv.read_csv(
+            pa.BufferReader(content),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 23),
+            arrow_csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        ).columns
+        rows = [next(csv.reader([text], delimiter=separator)) for text in odd.values()]
+    except (pa.ArrowInvalid, csv.Error) as error:
+        raise InputError('A row of the file is too long to read. Is a quotation mark (") left open?') from error
+    widths = np.full(len(columns[0]) + len(odd), width)
+    if not odd:
+        return columns, widths
+    widths[list(odd)] = [len(row) for row in rows]
+    check_shape(len(widths), int(widths.max()))
+    order = np.argsort(np.r_[np.flatnonzero(widths == width), list(odd)], kind="stable")
+    columns += [pa.chunked_array([pa.nulls(len(columns[0]), pa.string())])] * (widths.max() - width)
+    for index, cells in enumerate(columns):
+        extra = pa.array([row[index] if index < len(row) else None for row in rows], pa.string())
+        columns[index] = pa.chunked_array([*cells.chunks, extra]).take(order)
+    return columns, widths
 
 
-def _separator(sample: str) -> str:
-    """The mark that parts the most values. Counting marks would mistake decimal commas for separators."""
+def _separator(sample: str) -> tuple[str, int]:
+    """The mark that parts the most values, and the usual number of cells in a row.
 
-    def score(separator: str) -> tuple[int, int]:
-        lines = (line[:20_000] for line in islice(io.StringIO(sample, newline=None), 200))
-        split = (next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in lines)
-        rows = [row for row in split if len(row) > 1]
-        return sum(bool(_LONE_VALUE.fullmatch(cell.strip()[:50])) for row in rows for cell in row), len(rows)
-
-    scores = {separator: score(separator) for separator in _SEPARATORS}
-    best = max(scores, key=scores.__getitem__)
-    return best if scores[best][1] else ","
+    Counting the marks themselves would mistake decimal commas for separators.
+    """
+    lines = [line[:100_000] for line in islice(io.StringIO(sample, newline=None), 200) if line.strip()]
+    best, best_score, width = ",", (0, 0), 1
+    for separator in _SEPARATORS:
+        rows = [next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in lines]
+        rows = [row for row in rows if len(row) > 1]
+        score = sum(bool(_LONE_VALUE.fullmatch(cell.strip()[:50])) for row in rows for cell in row[:12]), len(rows)
+        if score > best_score:
+            best, best_score, width = separator, score, mode(len(row) for row in rows)
+    return best, width
 
 
 def read_workbook(content: bytes, sheet: str | int | None) -> Grid:
@@ -132,16 +151,19 @@ def _holds_table(sheet: Any) -> bool:
 
 
 def _read_sheet(sheet: Any) -> Grid:
-    cells: list[str | None] = []
-    stored: list[bool] = []
-    widths = []
-    for row in sheet.values:
-        cells += map(_cell_text, row)
-        stored += (type(cell) in (int, float) for cell in row)
-        widths.append(len(row))
-        check_shape(rows=len(widths), cells=len(cells))
-    text = trim(pa.array(cells, pa.string()))
-    return Grid(text, np.array(widths, np.int64), np.arange(1, len(widths) + 1), stored=np.array(stored, bool))
+    rows, lines, width, cells = [], [], 0, 0
+    for line, row in enumerate(sheet.values, 1):
+        cells += len(row)
+        if filled := [index for index, cell in enumerate(row, 1) if cell is not None]:
+            rows.append(row[: filled[-1]])
+            lines.append(line)
+            width = max(width, filled[-1])
+        check_shape(len(rows), width, cells + line)
+    columns, stored = [], []
+    for column in zip_longest(*rows):
+        columns.append(trim(pa.array(map(_cell_text, column), pa.string())))
+        stored.append(np.array([type(cell) in (int, float) for cell in column]))
+    return Grid(columns, np.full(len(rows), width), np.array(lines), stored=stored)
 
 
 def _cell_text(cell: object) -> str | None:

@@ -2,18 +2,17 @@
 
 import re
 from collections import Counter
+from unicodedata import normalize
 
 import numpy as np
-import pyarrow as pa
 
 from likelier.errors import InputError
 from likelier.tables.column import Column, Mask, as_mask, matches
 from likelier.tables.grid import Grid
-from likelier.tables.limits import check_shape
 
 Row = list[str | None]
 
-_SAMPLE_ROWS, _SAMPLE_COLUMNS = 500, 60
+_SAMPLE_ROWS, _SAMPLE_COLUMNS = 200, 24
 # What starts like a number or a date: "$1,707", "5 Jan", "Jan 05, 2026", "Mar-26", "Q1 2026"; but not "x1" or "dose 2".
 _VALUE = re.compile(r"[^\w#]*\d|(?:[^\W\d]{2,10}[\s.,]+){1,2}(?:\d{4}$|\d\d?\D+\d)|[^\W\d]{3,4}[-/]\d\d|[QW]\d+\W*\d\d")
 _TOTAL = r"(?i:(?:grand |sub-? ?)?(?:total|totaal|sum|gesamt|insgesamt|average|mean\b|合計|итого).*)"
@@ -22,34 +21,34 @@ _COMMENT = r"#(?:[^A-Z].*|[A-Z][^A-Z/].*)?"  # not "#N/A" or "#REF!"
 
 def find_columns(grid: Grid) -> list[Column]:
     """The columns of the one table in a grid. Empty columns with no name are left out."""
-    starts = np.cumsum(grid.widths) - grid.widths
-    used = np.flatnonzero(grid.widths)
-    used = used[np.logical_or.reduceat(as_mask(grid.cells.is_valid()), starts[used])] if len(used) else used
-    if not len(used):
+    used = np.zeros(len(grid.lines), bool)
+    for cells in grid.columns:
+        used |= as_mask(cells.is_valid())
+    if not used.any():
         raise InputError("The file is empty.")
-    check_shape(columns=int(grid.widths[used].max()))
+    top = np.flatnonzero(used)[:_SAMPLE_ROWS]
+    sample = zip(*(cells.take(top).to_pylist() for cells in grid.columns[:_SAMPLE_COLUMNS]), strict=True)
+    position, key = _find_header([list(row) for row in sample])
+    header = top[position]
 
-    def cells_of(row: int, most: int | None = None) -> Row:
-        return list(grid.cells.slice(starts[row], grid.widths[row])[:most].to_pylist())
-
-    position, key = _find_header([cells_of(row, _SAMPLE_COLUMNS) for row in used[:_SAMPLE_ROWS]])
-    header, body = cells_of(used[position]), used[position + 1 :]
-    starts, widths, lines = starts[body], grid.widths[body], grid.lines[body]
-    width = max(len(header), int(widths.max(initial=0)))
-    check_shape(len(body), width)
-
+    body = slice(header + 1, np.flatnonzero(used)[-1] + 1)
     columns = []
-    for index, name in enumerate(header + [None] * (width - len(header))):
-        absent = widths <= index
-        places = np.where(absent, 0, starts + index)
-        stored = None if grid.stored is None else grid.stored[places] & ~absent
-        cells = grid.cells.take(pa.array(places, mask=absent))
-        columns.append(Column(" ".join((name or f"column {index + 1}").splitlines()), cells, lines, stored, bool(name)))
+    for index, cells in enumerate(grid.columns):
+        name = cells[header].as_py()
+        title = normalize("NFC", " ".join(name.splitlines())) if name else f"column {index + 1}"
+        stored = None if grid.stored is None else grid.stored[index][body]
+        columns.append(Column(title, cells[body], grid.lines[body], stored, bool(name)))
 
-    if (asides := _asides(columns, key)).any():
-        columns = [column.keep(~asides) for column in columns]
+    # A row that starts with a value is data, which spares a long table the closer look.
+    first = next((column for column in columns if column.named or column.filled.any()), columns[0])
+    kept, doubtful = used[body], used[body] & ~(first.starts_with_digit & columns[key].starts_with_digit)
+    if doubtful.any():
+        foot = int(doubtful.sum() if doubtful[kept].all() else doubtful[kept][::-1].argmin())
+        kept[doubtful] = ~_asides([column.keep(doubtful) for column in columns], key, foot)
+    if not kept.all():
+        columns = [column.keep(kept) for column in columns]
     if grid.separator:
-        _refuse_overflow(columns[len(header) :], columns[key], grid.separator)
+        _refuse_overflow(columns[grid.widths[header] :], columns[key], grid.separator)
     return [column for column in columns if column.named or column.filled.any()]
 
 
@@ -92,8 +91,8 @@ def _find_header(rows: list[Row]) -> tuple[int, int]:
     return max(candidates, key=merit, default=0), key
 
 
-def _asides(columns: list[Column], key: int) -> Mask:
-    """The rows under the header that are not data: comments, totals, the header again, and notes at the foot."""
+def _asides(columns: list[Column], key: int, foot: int) -> Mask:
+    """The rows that are not data: comments, totals, the header again, and notes among the last `foot`."""
     first = next((column for column in columns if column.named or column.filled.any()), columns[0])
     undated = ~columns[key].matches(r".*\d.*")
     asides = first.matches(_TOTAL) & (undated | (first is columns[key])) | columns[key].matches(_TOTAL)
@@ -102,7 +101,7 @@ def _asides(columns: list[Column], key: int) -> Mask:
     if len(named) > 1:
         filled = sum((column.filled for column in columns), np.zeros(len(asides), np.int32))
         asides |= first.matches(_COMMENT) & ((filled == 1) | first.matches("# .*"))
-        for row in range(len(asides) - 1, -1, -1):
+        for row in range(len(asides))[::-1][:foot]:
             is_note = filled[row] == 1 and first.cells[row].is_valid and not _is_value(first.cells[row].as_py())
             if not (asides[row] or (is_note and (first is columns[key] or undated[row]))):
                 break

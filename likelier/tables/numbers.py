@@ -1,7 +1,7 @@
 """Numbers as people write them: grouped digits, either decimal mark, currencies, percentages and signs for a blank."""
 
+import re
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ _PARTS = (
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?|-)(?P<power>[eE][-+]?\d+)?"
     rf"(?P<sign3>-)? ?(?P<percent>%)? ?(?P<after>{_CURRENCY})?(?P<close>\))?$"
 )
+_PLAIN = re.compile(r"-?\d+(\.\d+)?")
 _THREE_DECIMALS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 
 
@@ -88,8 +89,7 @@ def find_numbers(column: Column) -> tuple[Mask, Mask]:
 
 def is_plain(column: Column) -> bool:
     """Whether a column begins with numbers as a program writes them, which is quick to tell."""
-    head = column.cells[:100]
-    return column.is_text and head.null_count < len(head) / 2 and _plain(replace(column, cells=head)) is not None
+    return column.is_text and all(cell and _PLAIN.fullmatch(cell) for cell in column.cells[:8].to_pylist())
 
 
 def evident_mark(column: Column) -> str | None:
@@ -103,7 +103,8 @@ def _floats(cells: pa.Array) -> Vector:
 
 def _plain(column: Column) -> Vector | None:
     try:
-        _floats(column.cells[:100])  # Arrow is slow to fail on a long column
+        if len(column.cells) > 10_000:
+            _floats(column.cells[:100])  # Arrow is slow to fail on a long column
         return _floats(column.cells)
     except pa.ArrowInvalid:
         return None
@@ -112,11 +113,10 @@ def _plain(column: Column) -> Vector | None:
 def _may_be_grouped(column: Column) -> bool:
     """Whether every point in a column of plain numbers could also part the thousands, as in 1.234."""
     written = column.cells if column.stored is None else column.cells.filter(~column.stored)
-    for cells in (written[:20], written):
-        pointed = cells.filter(pc.match_substring(cells, "."))
-        if not matches(pointed, _THREE_DECIMALS).all():
-            return False
-    return len(pointed) > 0
+    if any(cell and "." in cell and cell[-4:-3] != "." for cell in written[:8].to_pylist()):
+        return False
+    pointed = written.filter(pc.match_substring(written, "."))
+    return len(pointed) > 0 and bool(matches(pointed, _THREE_DECIMALS).all())
 
 
 def _take_apart(column: Column) -> _Spelling:

@@ -61,6 +61,7 @@ WAYS = {
     "units under the header": CLEAN.replace("south\n", "south\n,EUR,EUR\n"),
     "identical repeats": CLEAN + CLEAN.splitlines()[5],
     "long": LONG.to_csv(index=False),
+    "long, typed unevenly": LONG.to_csv(index=False).replace("north", "North.", 1),
     "long, shuffled": LONG.sample(frac=1, random_state=0)[["region", "sales", "date"]].to_csv(),
     "dates across the top": "Sales\n" + SALES.T.to_csv(index_label="region"),
     "workbook": workbook(SALES, startrow=2, startcol=1),

@@ -1,0 +1,1 @@
+"""Benchmarks of reading files, of the evidence for an effect, and of planning."""
