@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from likelier.bo.parameters import Int as Int
     from likelier.bo.study import Study as Study
     from likelier.bo.trial import Trial as Trial
-    from likelier.bsts.forecast import Forecast as Forecast
-    from likelier.bsts.impact import Impact as Impact
     from likelier.bsts.backtest import backtest as backtest
-    from likelier.bsts.impact import causal_impact as causal_impact
+    from likelier.bsts.forecast import Forecast as Forecast
     from likelier.bsts.forecast import forecast as forecast
+    from likelier.bsts.impact import Impact as Impact
+    from likelier.bsts.impact import causal_impact as causal_impact
     from likelier.bsts.power import power as power
     from likelier.bsts.reading import read_series as read_series
     from likelier.errors import LikelierError as LikelierError

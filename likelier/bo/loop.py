@@ -103,7 +103,7 @@ class _Run:
     def _settle(self, trial: Trial, outcome: Outcome) -> None:
         try:
             if isinstance(outcome, Returned):
-                outcome = self._tell(trial, outcome.value)
+                outcome = self._tell(trial, outcome)
             if isinstance(outcome, Lost):
                 log.warning("Trial %d lost its worker (%s).", trial.number, outcome.reason)
                 self.keeper.edit([Edit("release", trial.number, trial.attempt, {"lost": True})])
@@ -115,19 +115,18 @@ class _Run:
         except ConflictError as error:  # somebody told it by hand meanwhile
             log.warning("%s This run had: %s", error, outcome)
 
-    def _tell(self, trial: Trial, returned: Any) -> Outcome:
+    def _tell(self, trial: Trial, outcome: Returned) -> Outcome:
         """Returns Raised if the objective gave something that is no result."""
         try:
-            arguments = self._arguments(trial, returned)
-            told = self.study.tell(trial, **arguments)
+            result = self.study._result(**self._arguments(trial, outcome.value))
         except InputError as error:
-            if type(error) is not InputError:
-                raise
-            return Raised(error)
-        if told.state is State.FAILED:
-            log.warning("Trial %d failed: %s.", trial.number, told.reason)
+            return Raised(error, outcome.notes)
         self.false_starts = None
-        return Returned(returned)
+        if "reason" in result:
+            log.warning("Trial %d failed: %s.", trial.number, result["reason"])
+            result.setdefault("notes", outcome.notes)
+        self.keeper.edit([Edit("tell", trial.number, trial.attempt, result)])
+        return outcome
 
     def _arguments(self, trial: Trial, returned: Any) -> dict[str, Any]:
         settings = self.study._settings

@@ -185,7 +185,7 @@ class Polytope:
         return points
 
     def _settle(self, points: Array) -> Array:
-        """Put points of the polytope on the grid, a coordinate at a time, so that the later ones take up the rounding."""
+        """Put points of the polytope on the grid, a coordinate at a time: the later ones take up the rounding."""
         rng = np.random.default_rng(0)
         settled, wanted, left = points.copy(), points, np.arange(len(points))
         for attempt in range(40):

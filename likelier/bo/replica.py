@@ -65,7 +65,7 @@ class Replica:
             elif record.state in _OUTCOMES:
                 self._unlearnt.append(number)
             if record.tokens and (old is None or old.tokens != record.tokens):
-                for token in record.tokens.keys() - (old and old.tokens or ()):
+                for token in record.tokens.keys() - ((old and old.tokens) or ()):
                     self._by_token.setdefault(token, []).append(number)
 
     def record(self, number: int) -> Record:

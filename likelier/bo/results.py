@@ -8,7 +8,7 @@ from typing import Any, SupportsFloat, TypeAlias
 
 from likelier.bo.parameters import plain
 from likelier.bo.settings import Settings
-from likelier.errors import InputError
+from likelier.errors import InputError, LikelierError
 from likelier.estimate import Estimate
 
 Result: TypeAlias = dict[str, Any]  # some of FIELDS; or, for a failure, `reason` in place of the numbers
@@ -85,7 +85,8 @@ def seconds(value: Any, name: str) -> float:
 
 
 def checked_reason(reason: object) -> str:
-    text = f"{type(reason).__name__}: {reason}" if isinstance(reason, BaseException) else str(reason)
+    foreign = isinstance(reason, BaseException) and not isinstance(reason, LikelierError)
+    text = f"{type(reason).__name__}: {reason}" if foreign else str(reason)
     return text if len(text) <= MAX_REASON else f"{text[: MAX_REASON // 2]} … {text[-MAX_REASON // 2 :]}"
 
 

@@ -53,10 +53,10 @@ class Space:
         self.conditional = bool(self._conditions)
         self.limits: Polytope | None = None
         if self.require:
-            from likelier.bo.limits import parse_limits
-            from likelier.bo.polytope import Polytope
+            from likelier.bo import limits, polytope
 
-            self.limits = Polytope(parse_limits(self.require, self.parameters), self._low, self._high, self._step)
+            parsed = limits.parse_limits(self.require, self.parameters)
+            self.limits = polytope.Polytope(parsed, self._low, self._high, self._step)
 
     def to_json(self) -> dict[str, Any]:
         return {name: to_json(parameter) for name, parameter in self.parameters.items()}

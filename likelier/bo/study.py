@@ -16,6 +16,7 @@ from likelier.bo.settings import Settings, given_settings
 from likelier.bo.space import Space
 from likelier.bo.trial import Trial
 from likelier.errors import InputError
+from likelier.storage.location import server_url
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -106,10 +107,12 @@ class Study:
         `constraints` are feasible when all are ≤ 0. `notes` is any JSON. `analysis` names the saved analysis that
         measured it. The result is on disk when this returns.
         """
+        return self._apply(self._edit_of("tell", trial, self._result(value, stderr, constraints, notes, analysis)))
+
+    def _result(self, value: Any, *details: Any, **named: Any) -> results.Result:
         if value is None:
             raise InputError("The value is None. Tell a number or, if these parameters do not work, use `fail`.")
-        result = results.checked_result(self._settings, value, stderr, constraints, notes, analysis)
-        return self._apply(self._edit_of("tell", trial, result))
+        return results.checked_result(self._settings, value, *details, **named)
 
     def fail(self, trial: Trial | int, reason: object, *, notes: Any = None) -> Trial:
         """Record that these parameters do not work. The sampler learns to stay away."""
@@ -225,12 +228,15 @@ class Study:
             self._keeper.read()
             return [Trial(record, self._link) for record in self._keeper.replica.records]
 
-    def trial(self, trial: Trial | int) -> Trial:
-        """One trial, as it stands now."""
+    def trial(self, trial: Trial | int, attempt: int | None = None) -> Trial:
+        """One trial as it stands now. With `attempt`, telling it speaks for that attempt and not the latest."""
         number = trial.number if isinstance(trial, Trial) else results.whole(trial, "A trial's number", 0)
         with self._keeper.lock:
             self._keeper.read()
-            return Trial(self._keeper.replica.record(number), self._link)
+            record = self._keeper.replica.record(number)
+        if attempt is not None:
+            record = record._replace(attempt=results.whole(attempt, f"An attempt of trial {number}", 1, record.attempt))
+        return Trial(record, self._link)
 
     @property
     def best(self) -> Trial:
@@ -260,7 +266,7 @@ class Study:
             return importances(self.space, self.history, objective=objective)
 
     def plot(self, kind: str | None = None) -> Any:
-        """An Altair chart: "progress", "importances", "effects", "pairs", "check", "curves", "pareto", or an overview."""
+        """An overview, or one chart: "progress", "importances", "effects", "pairs", "check", "curves", "pareto"."""
         from likelier.reports.study_charts import study_chart
 
         return study_chart(self, kind)
@@ -286,4 +292,8 @@ class _Link:
 
 
 def _keeper(store: Location, name: str, given: dict[str, Any] | None, sampler: Sampler | None) -> Keeper:
+    if (url := server_url(store)) is not None:
+        from likelier.service.client import Client
+
+        return Client(url, name, given, sampler)
     return Ledger.stored(store, name, given, sampler)

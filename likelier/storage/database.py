@@ -1,6 +1,5 @@
 """What differs between the kinds of database, and which one a location names."""
 
-import os
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
@@ -9,8 +8,6 @@ from sqlalchemy import Connection, Engine, make_url
 from sqlalchemy.exc import ArgumentError
 
 from likelier.errors import InputError
-
-DEFAULT = "likelier.db"
 
 
 class Database(Protocol):
@@ -41,17 +38,6 @@ class Database(Protocol):
     def close(self) -> None: ...
 
 
-def locate(location: object) -> str:
-    """The store that the user means: the one given, else $LIKELIER_STORE, else ./likelier.db."""
-    if location is None:
-        return os.environ.get("LIKELIER_STORE") or DEFAULT
-    if hasattr(location, "render_as_string"):
-        return str(location.render_as_string(hide_password=False))
-    if not isinstance(location, str | os.PathLike) or not str(location).strip() or "\0" in str(location):
-        raise InputError(f"store is a path or a URL, not {type(location).__name__ if location else repr(location)}.")
-    return os.fspath(location)
-
-
 def database_at(location: str) -> Database:
     if ":/" in location[2:] or location.startswith(("host=", "dbname=", "user=", "password=")):
         try:
@@ -63,6 +49,8 @@ def database_at(location: str) -> Database:
             from likelier.storage.postgres import Postgres
 
             return Postgres(url)
+        if url.get_backend_name() in ("http", "https"):
+            raise InputError("This needs the database itself, and not a server's address. Run it where the store is.")
         if url.get_backend_name() != "sqlite":
             raise InputError(f"A store is a SQLite file or a PostgreSQL database, not {url.get_backend_name()}.")
         location = url.database or ":memory:"

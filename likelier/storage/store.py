@@ -14,7 +14,8 @@ from sqlalchemy.exc import DBAPIError
 from likelier.errors import StoreError
 from likelier.log import log
 from likelier.storage import schema
-from likelier.storage.database import database_at, locate
+from likelier.storage.database import database_at
+from likelier.storage.location import locate
 
 T = TypeVar("T")
 

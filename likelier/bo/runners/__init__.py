@@ -15,6 +15,7 @@ MAX_WORKERS = 1024
 
 class Returned(NamedTuple):
     value: Any
+    notes: Any = None  # kept only if the value turns out to be a failure
 
 
 class Raised(NamedTuple):

@@ -1,0 +1,3 @@
+from likelier.cli import main
+
+main()

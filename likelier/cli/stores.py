@@ -1,0 +1,54 @@
+"""The commands that work on a whole store."""
+
+from datetime import datetime
+from typing import Annotated
+
+from typer import Argument, Option
+
+from likelier.cli.shared import JsonOption, StoreOption, print_json, say
+
+
+def list_(as_json: JsonOption = False, store: StoreOption = None) -> None:
+    """List the studies and the saved analyses."""
+    from likelier.cli.showing import counted, print_table
+    from likelier.storage.analyses import list_analyses
+    from likelier.storage.store import Store
+    from likelier.storage.studies import list_studies
+
+    opened = Store(store)
+    studies, analyses = list_studies(opened), list_analyses(opened)
+    if as_json:
+        print_json({"studies": [each._asdict() for each in studies], "analyses": [each._asdict() for each in analyses]})
+        return
+    if studies:
+        rows = ((s.name, s.settings["direction"], counted(s.counts), _day(s.created_at)) for s in studies)
+        print_table(("study", "direction", "trials", "created"), rows)
+    if studies and analyses:
+        print()
+    if analyses:
+        print_table(
+            ("analysis", "kind", "versions", "saved"), ((a.name, a.kind, a.version, _day(a.saved_at)) for a in analyses)
+        )
+    if not studies and not analyses:
+        say(f"There is nothing in {opened.where} yet. Start with `likelier create` or `likelier impact --save`.")
+
+
+def copy(
+    target: Annotated[str, Argument(metavar="TARGET", help="The store to copy into: a path or a URL.")],
+    study: Annotated[list[str] | None, Option(metavar="NAME", help="Only this study. May repeat.")] = None,
+    store: StoreOption = None,
+) -> None:
+    """Copy the store, or some studies, into another: to move it, or to back it up while it is in use."""
+    from likelier.storage.copy import copy_store
+    from likelier.storage.store import Store
+
+    destination = Store(target)
+    studies, analyses = copy_store(Store(store), destination, study or ())
+    say(f"Copied to {destination.where}. Studies: {len(studies)}. Analyses: {len(analyses)}.")
+
+
+def _day(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M}"
+
+
+COMMANDS = (list_, copy)
