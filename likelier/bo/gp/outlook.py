@@ -1,0 +1,127 @@
+"""What the models expect once the running trials are in: what a new point must beat, and the words for its chances."""
+
+import math
+
+import numpy as np
+
+from likelier.bo.gp.acquisition import Acquisition
+from likelier.bo.gp.learning import Learner
+from likelier.bo.gp.model import Model
+from likelier.bo.gp.posterior import Posterior
+from likelier.bo.history import Outcome
+from likelier.bo.pareto import nondominated, open_boxes
+from likelier.bo.space import Array
+
+MAX_IMAGINED = 128  # running trials, and as many failed ones
+MAX_FRONT = {2: 128, 3: 64, 4: 32, 5: 16, 6: 12}  # by objectives: the boxes multiply with each one
+REFERENCE_MARGIN = 0.1
+
+
+class Outlook:
+    acquisition: Acquisition | None  # None while the models have nothing to say
+
+    def __init__(self, learner: Learner, pending: Array) -> None:
+        self._learner, history = learner, learner.history
+        running = learner.encoding.inputs(pending[-MAX_IMAGINED:])
+        failed = learner.encoding.inputs(history.points[history.outcomes == Outcome.FAILED][-MAX_IMAGINED:])
+        objectives, constraints = list(learner.objectives.values()), list(learner.constraints.values())
+
+        # A running trial is believed to return the models' mean (Ginsbourger et al. 2010).
+        believed_feasible = np.ones(len(running), bool)
+        for model in constraints:
+            believed_feasible &= model.posterior.predict(running)[0] <= model.mark
+        self._to_beat = self._contenders()
+        to_beat = self._to_beat
+        if len(running) and objectives:
+            believed = np.column_stack([model.posterior.predict(running)[0] for model in objectives])
+            to_beat = np.vstack([to_beat, believed[believed_feasible]])
+        posteriors = [_imagined(model, running, failed) for model in objectives] if len(self._to_beat) else []
+        lower, upper = _boxes(to_beat, objectives) if posteriors else np.empty((2, 0, 0))
+        posteriors += [_imagined(model, running, failed[:0]) for model in constraints]
+        thresholds = np.array([model.mark for model in constraints], float)
+        boldness = min(0.9 * (len(history) / 20) ** 0.25, 1.3)
+        self.acquisition = Acquisition(posteriors, lower, upper, thresholds, boldness) if posteriors else None
+
+    def _contenders(self) -> Array:
+        """(n, m) targets of the trials that could be the best. Where values are noisy, the models' means stand in."""
+        history, models = self._learner.history, self._learner.objectives.values()
+        if not models:
+            return np.empty((0, 0))
+        rows = next(iter(models)).rows
+        noisy = history.noisy or history.stderr[rows].any()
+        columns = [
+            model.posterior.predict(model.posterior.inputs)[0] if noisy else model.posterior.targets for model in models
+        ]
+        usable = history.feasible[rows]
+        if (current := usable & history.inside[rows] & (history.outcomes[rows] == Outcome.COMPLETE)).any():
+            usable = current
+        return np.column_stack(columns)[usable]
+
+    def explain(self, point: Array) -> str:
+        history, inputs = self._learner.history, self._learner.encoding.inputs(point[None])
+        feasible = 1.0
+        for model in self._learner.constraints.values():
+            feasible *= _chance_below(model.mark, *model.posterior.predict(inputs))
+        if not len(self._to_beat):
+            return f"Looking for a point that meets the constraints: the model gives this one a {_percent(feasible)} chance."
+        sentences = []
+        for best, (column, model) in zip(self._to_beat.min(axis=0), self._learner.objectives.items(), strict=True):
+            mean, sd = model.posterior.predict(inputs)
+            value, *ends = (history.signs[column] * model.interval(mean, sd)[:, 0]).tolist()
+            digits = _digits(value, ends[1] - ends[0])
+            sentence = f"{value:.{digits}g} (95%: {min(ends):.{digits}g} to {max(ends):.{digits}g})"
+            if len(history.objectives) > 1:
+                sentences.append(f"{history.objectives[column]} {sentence}")
+            else:
+                sentences.append(
+                    f"{sentence}, with a {_percent(_chance_below(best, mean, sd))} chance of beating the best"
+                )
+        aim = " This promises the largest gain to the Pareto front." if len(history.objectives) > 1 else ""
+        limits = f" The chance of meeting the constraints is {_percent(feasible)}." if self._learner.constraints else ""
+        return f"The model predicts {', '.join(sentences)}.{aim}{limits}"
+
+
+def _imagined(model: Model, running: Array, failed: Array) -> Posterior:
+    """The posterior with the running trials at their means, and failed ones no better than a typical trial."""
+    posterior = model.posterior
+    if not len(running) + len(failed):
+        return posterior
+    typical = np.quantile(posterior.targets, 0.25)
+    targets = np.append(posterior.predict(running)[0], np.maximum(posterior.predict(failed)[0], typical))
+    return posterior.believing(np.vstack([running, failed]), targets)
+
+
+def _boxes(to_beat: Array, models: list[Model]) -> tuple[Array, Array]:
+    m = len(models)
+    if m == 1:
+        return np.full((1, 1), -np.inf), to_beat.min(axis=0)[None]
+    front = to_beat[nondominated(to_beat)]
+    worst = np.array([model.posterior.targets.max() for model in models])
+    reference = np.maximum(worst, front.max(axis=0))
+    reference += REFERENCE_MARGIN * (reference - front.min(axis=0))
+    return open_boxes(_thinned(front, MAX_FRONT.get(m, 6)), reference)
+
+
+def _thinned(front: Array, size: int) -> Array:
+    """At most `size` points of the front, each the furthest from those before it."""
+    if len(front) <= size:
+        return front
+    chosen, distances = [front.sum(axis=1).argmin()], np.inf
+    while len(chosen) < size:
+        distances = np.minimum(distances, ((front - front[chosen[-1]]) ** 2).sum(axis=1))
+        chosen.append(distances.argmax())
+    return front[chosen]
+
+
+def _chance_below(level: float, mean: Array, sd: Array) -> float:
+    return math.erfc((mean[0] - level) / sd[0] / math.sqrt(2)) / 2
+
+
+def _percent(chance: float) -> str:
+    return f"{chance:.0%}"
+
+
+def _digits(value: float, width: float) -> int:
+    """Significant digits that tell the ends of an interval apart."""
+    ratio = abs(value) / abs(width) if width else 1.0
+    return min(3 + int(math.log10(ratio)), 15) if 1 < ratio < math.inf else 3
