@@ -81,6 +81,11 @@ class StoredJournal(Journal):
         self.replica.use(Settings(self.replica.settings.stored | {"space": given["space"]}))
         return list(changes.values())
 
+    def keep_to(self, settings: Settings) -> None:
+        """Use these settings whatever is stored, now or later, as a server does for a program that began with them."""
+        self._pinned, self.follows_settings = True, settings.stored == self.replica.settings.stored
+        self.replica.use(settings)
+
     def read(self) -> Moment:
         def work(connection: "Connection") -> Moment:
             head = self.rows.peek(connection)

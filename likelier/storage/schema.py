@@ -69,6 +69,34 @@ analyses = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
+# Only the service uses these two. Neither holds a result: a finished job's is a saved analysis.
+uploads = Table(
+    "likelier_uploads",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("uploaded_at", Double, nullable=False),
+    Column("document", Text, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+jobs = Table(
+    "likelier_jobs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("name", Text, nullable=False),  # under which its analysis is saved
+    Column("upload_id", Text, nullable=False),
+    Column("settings", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("progress", Double, nullable=False),
+    Column("message", Text, nullable=False),  # what it is doing, or why it failed
+    Column("version", Integer),  # of the analysis that it saved
+    Column("created_at", Double, nullable=False),
+    Column("attempt", Integer, nullable=False),
+    Column("claim", Text),  # of the server that runs it
+    Column("renewed_at", Double, nullable=False),
+)
+
 
 class Now(FunctionElement[float]):
     """The database's clock. Unlike PostgreSQL's now(), it moves on while a statement waits for a lock."""

@@ -115,6 +115,10 @@ class StudyRows:
         row = connection.execute(select(studies.c.edition, studies.c.settings).where(_this), {"study": self.id}).one()
         return row.edition, json.loads(row.settings)
 
+    def created_at(self, connection: Connection) -> float | None:
+        """Tells this study from another of its name, in this store or in a copy. None once it is deleted."""
+        return connection.scalar(select(studies.c.created_at).where(_this), {"study": self.id})
+
     def put_settings(self, connection: Connection, settings: dict[str, Any]) -> None:
         self._update(connection, settings=_dumps(settings), edition=studies.c.edition + 1)
 

@@ -1,4 +1,4 @@
-"""Studies, trials, reports and analyses."""
+"""Studies, trials, reports, analyses, and the service's uploads and jobs."""
 
 from alembic import op
 from sqlalchemy import BigInteger, Column, Double, ForeignKey, Integer, LargeBinary, Text
@@ -49,4 +49,27 @@ def upgrade() -> None:
         Column("saved_at", Double, nullable=False),
         Column("document", Text, nullable=False),
         Column("data", LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "likelier_uploads",
+        Column("id", Text, primary_key=True),
+        Column("uploaded_at", Double, nullable=False),
+        Column("document", Text, nullable=False),
+        Column("data", LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "likelier_jobs",
+        Column("id", Text, primary_key=True),
+        Column("kind", Text, nullable=False),
+        Column("name", Text, nullable=False),
+        Column("upload_id", Text, nullable=False),
+        Column("settings", Text, nullable=False),
+        Column("state", Text, nullable=False),
+        Column("progress", Double, nullable=False),
+        Column("message", Text, nullable=False),
+        Column("version", Integer),
+        Column("created_at", Double, nullable=False),
+        Column("attempt", Integer, nullable=False),
+        Column("claim", Text),
+        Column("renewed_at", Double, nullable=False),
     )
