@@ -13,24 +13,23 @@ from numpy.typing import NDArray
 
 from likelier.bo.space import Array, Space
 
-# Fitted together on the benchmark's development problems.
-WEIGHT_POWER = 1.9
-PARENT_POWER = 0.45
-FLOOR = 0.39
-FLOOR_DECAY = 0.56
-GRID_FLOOR = 0.3
-DRAW_WIDTH = 0.9
-STRETCH = 0.3
-CROSSOVER = 0.24
-REDRAWS = 0.4
-SWITCHES = 0.5
-SWITCH_DECAY = 0.5
-WIDTH = 1.5
-WIDTH_GROWTH = 0.43
-OTHER_CHOICE = 0.5
-PRIOR_WEIGHT = 0.033
-PRIOR_SHARE = 0.21
-WILD = 0.05
+# These were fitted together on the benchmark's development problems.
+WEIGHT_POWER = 1.2  # how steeply a good trial's weight falls with its rank
+PARENT_POWER = 0.5  # parents are picked more evenly than that
+FLOOR, FLOOR_DECAY = 0.58, 0.68  # the least spread, and the power of the trials by which it shrinks
+GRID_FLOOR = 0.8  # the least spread on a grid, in cells
+
+DRAW_WIDTH = 1.5  # in spreads
+STRETCH = 0.25  # the standard deviation of the logarithm of each candidate's own width
+CROSSOVER = 0.23  # the chance that a coordinate comes from another good trial
+STILL = 0.22  # the chance that it is not moved
+REDRAWS = 0.3  # ranges that are drawn afresh, for each candidate
+SWITCH_DECAY = 0.75  # the chance that a choice is drawn afresh falls with this power of the trials
+
+WIDTH, WIDTH_GROWTH = 1.45, 0.6  # a kernel's width in spreads with six parameters, and its power of their number
+OTHER_CHOICE = 0.7  # what a differing choice takes from a kernel's logarithm
+PRIOR_WEIGHT = 0.01  # in trials
+PRIOR_SHARE = 0.78  # with one trial; it falls with their square root
 
 
 class Parzen:
@@ -64,10 +63,9 @@ class Parzen:
         steps = (
             noise[:, :d] * np.exp(STRETCH * noise[:, d:]) * np.where(space.categorical, 0, DRAW_WIDTH * self._spread)
         )
-        points = self._centres[sources, np.arange(d)] + steps
-        rates = np.where(space.categorical, SWITCHES * (30 / (self._trials + 20)) ** SWITCH_DECAY, REDRAWS / d)
+        points = self._centres[sources, np.arange(d)] + steps * (redrawing < 1 - STILL)
+        rates = np.where(space.categorical, min(30 / (self._trials + 20), 1) ** SWITCH_DECAY, REDRAWS / d)
         points = np.where(redrawing < rates, redrawing / rates, points)
-        points[:: int(1 / WILD)] = rng.random(points[:: int(1 / WILD)].shape)
         return space.repair(points), parents
 
     def good_share(self, candidates: Array, pending: Array) -> Array:
@@ -78,7 +76,7 @@ class Parzen:
         trials = np.concatenate([self._ranked, pending]) if len(pending) else self._ranked
         kernels = self._kernels(candidates, trials)
         good = kernels[:, : len(self._weights)] @ (self._weights / self._weights[0])
-        return (good + PRIOR_WEIGHT * PRIOR_SHARE) / (kernels.sum(axis=1) + PRIOR_WEIGHT)
+        return (good + PRIOR_WEIGHT * PRIOR_SHARE / len(trials) ** 0.5) / (kernels.sum(axis=1) + PRIOR_WEIGHT)
 
     def _kernels(self, candidates: Array, trials: Array) -> Array:
         space = self._space

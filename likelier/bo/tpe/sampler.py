@@ -9,8 +9,8 @@ from likelier.bo.space import Array, Space
 from likelier.bo.tpe.parzen import Parzen
 from likelier.bo.tpe.ranking import Ranking
 
-START = 5  # results needed before a model is fitted
-GOOD_SHARE = 0.09
+START = 4  # results needed before a model is fitted
+GOOD_SHARE = 0.075
 MOST_GOOD = 8
 NOISY_GOOD = 2.0
 CANDIDATES = 48  # for each proposal
