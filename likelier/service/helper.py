@@ -1,0 +1,89 @@
+"""A process beside the server for slow work, which would otherwise hold the interpreter's lock while asks wait.
+
+It runs at the lowest priority and on one thread. It starts on first use, and ends with the server, even a killed one.
+"""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Future
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import loky
+import psutil
+from anyio import to_thread
+
+from likelier.errors import LikelierError
+from likelier.service.studies import Studies
+from likelier.storage.store import Store
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class Crashed(LikelierError):
+    """The helper's process ended in the middle of a task."""
+
+
+class Helper:
+    """A task is a module's function. Its first argument is the helper's own `Studies`, on the server's store."""
+
+    def __init__(self, location: str, patience: float) -> None:
+        self._arguments = location, patience, os.getpid()
+        self._executor: Any = None
+        self._lock = threading.Lock()
+
+    def start(self, task: Callable[Concatenate[Studies, P], T], *args: P.args, **kwargs: P.kwargs) -> "Future[T]":
+        with self._lock:
+            if self._executor is not None:
+                try:
+                    return self._executor.submit(_perform, task, *args, **kwargs)
+                except BrokenExecutor:
+                    self._executor.shutdown(wait=False)
+            self._executor = loky.ProcessPoolExecutor(1, initializer=_begin, initargs=self._arguments, env=_ONE_THREAD)
+            return self._executor.submit(_perform, task, *args, **kwargs)
+
+    def run(self, task: Callable[Concatenate[Studies, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return result_of(self.start(task, *args, **kwargs))
+
+    async def wait(self, task: Callable[Concatenate[Studies, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return await to_thread.run_sync(lambda: self.run(task, *args, **kwargs))
+
+    def stop(self) -> None:
+        """End the process, and any task in it. The next task starts another."""
+        with self._lock:
+            executor, self._executor = self._executor, None
+        if executor is not None:
+            executor.shutdown(kill_workers=True)
+
+
+def result_of(future: "Future[T]") -> T:
+    try:
+        return future.result()
+    except BrokenExecutor:
+        raise Crashed("The process that did this work was killed, most likely for using too much memory.") from None
+
+
+_studies: Studies
+
+
+def _begin(location: str, patience: float, server: int) -> None:
+    global _studies
+    _studies = Studies(Store(location, patience=patience))
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which ends this process in good order
+    psutil.Process().nice(psutil.IDLE_PRIORITY_CLASS if psutil.WINDOWS else 19)
+    threading.Thread(target=_end_with, args=[server], daemon=True).start()
+
+
+def _end_with(server: int) -> None:
+    while (parent := psutil.Process().parent()) is not None and parent.pid == server:
+        time.sleep(0.5)
+    os._exit(1)
+
+
+def _perform(task: Callable[..., T], *args: Any, **kwargs: Any) -> T:
+    return task(_studies, *args, **kwargs)
