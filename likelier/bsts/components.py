@@ -76,12 +76,19 @@ class Seasonal:
 
 @dataclass(frozen=True)
 class AutoRegressive:
-    """Departures that linger and then fade: a stationary autoregression."""
+    """Departures that linger and then fade: a stationary autoregression.
+
+    `least` is the lowest correlation between neighbours. Near zero, the data cannot tell these departures from noise.
+    """
 
     order: int = 1
+    _: KW_ONLY
+    least: float = -1.0
 
     def __post_init__(self) -> None:
         check_count("An autoregression's order", self.order, 1, MAX_ORDER)
+        if not _within(self.least, -1, 0.95):
+            raise InputError(f"An autoregression's least correlation must be from -1 to 0.95, not {self.least!r}.")
 
     def __str__(self) -> str:
         return f"lingering departures (AR({self.order}))"

@@ -15,7 +15,7 @@ from numpy.random import Generator
 
 from likelier.bsts.arrays import Matrix, Vector
 from likelier.bsts.compiled import kernel
-from likelier.bsts.kalman import LEVEL, advance, draw_states, gains, signal
+from likelier.bsts.kalman import LEVEL, Gains, System, advance, draw_states, gains, signal
 from likelier.bsts.mcmc import Chain, Draws, Proposal, choose_columns, keep, move_dynamics
 from likelier.bsts.problem import Filtered, Problem, filter_columns, system_at, without_regression
 from likelier.bsts.spike_slab import Selection, draw_regression, factorise, flip_controls, solve
@@ -93,14 +93,14 @@ def _log_weight(problem: Problem, counts: Counts, path: Vector, shape: float) ->
 
 
 @kernel
-def _realise(problem: Problem, chain: Chain, current: Filtered, normals: Vector) -> _Path:
+def _realise(
+    problem: Problem, selection: Selection, system: System, gain: Gains, filtered: Filtered, normals: Vector
+) -> _Path:
     """The path that these normals stand for, under the Gaussian model's posterior."""
     split, n = problem.columns.shape
-    factor, _ = factorise(problem.prior, chain.selection, current.gram, current.chosen)
-    values = solve(chain.selection, factor, normals[:split])
-    system = system_at(problem.dynamics, chain.theta, problem.loadings, problem.spread)
+    values = solve(selection, factorise(problem.prior, selection, filtered.gram, filtered.chosen)[0], normals[:split])
     rest = without_regression(problem.columns, values)
-    states = draw_states(system, gains(system), rest, normals[split:].reshape(n, len(system.shocks) + 1))
+    states = draw_states(system, gain, rest, normals[split:].reshape(n, len(system.shocks) + 1))
     path = signal(problem.loadings, states)
     for t in range(n):
         path[t] += problem.columns[-1, t] - rest[t]
@@ -123,34 +123,34 @@ def run_count_chain(
     """As `run_chain`, but returns where it ends. Without `correct` it samples the Gaussian model, for warming up."""
     prior, normals, refresh, visits = problem.prior, noise.normals, noise.refresh, proposal.visits
     system = system_at(problem.dynamics, chain.theta, problem.loadings, problem.spread)
-    current = filter_columns(system, problem.columns, choose_columns(chain.selection.included, visits, rng))
-    path = _realise(problem, chain, current, normals)
+    gain = gains(system)
+    filtered = filter_columns(system, gain, problem.columns, choose_columns(chain.selection.included, visits, rng))
+    path = _realise(problem, chain.selection, system, gain, filtered, normals)
     for sweep in range(-burn, len(draws.scale) * thin):
         weight = _log_weight(problem, counts, path.signal, chain.shape[0])
 
-        # The collapsed sampler's three steps, forward or backward at random, which makes them reversible.
+        # The collapsed sampler's sweep, forward or backward at random, which makes it reversible.
         selection = Selection(chain.selection.included.copy(), chain.selection.group_variances.copy())
         moved = Chain(chain.theta.copy(), selection, problem.spread, chain.shape, chain.stride)
-        chosen, backward, new = choose_columns(selection.included, visits, rng), rng.random() < 0.5, current
-        for step in (2, 1, 0) if backward else (0, 1, 2):
-            if step == 0:
-                new, _ = move_dynamics(problem, proposal, moved, new, chosen, sweep < 0, rng)
-            elif step == 1:
-                if backward:
-                    system = system_at(problem.dynamics, moved.theta, problem.loadings, problem.spread)
-                    new = filter_columns(system, problem.columns, chosen)
-                flip_controls(prior, selection, new.gram, chosen, visits, backward, rng)
-            else:
-                draw_regression(prior, selection, factorise(prior, selection, new.gram, new.chosen)[0], rng)
-        new_path = _realise(problem, moved, new, normals)
+        chosen, backward = choose_columns(selection.included, visits, rng), rng.random() < 0.5
+        new = filtered
+        if not backward:
+            new = filter_columns(system, gain, problem.columns, chosen)
+            flip_controls(prior, selection, new.gram, chosen, visits, backward, rng)
+        regressed = draw_regression(prior, selection, factorise(prior, selection, new.gram, new.chosen)[0], rng)
+        new_system, new_gain = move_dynamics(problem, proposal, moved, system, gain, regressed, sweep < 0, rng)
+        new = filter_columns(new_system, new_gain, problem.columns, chosen)
+        if backward:
+            flip_controls(prior, selection, new.gram, chosen, visits, backward, rng)
+        new_path = _realise(problem, selection, new_system, new_gain, new, normals)
         new_weight = _log_weight(problem, counts, new_path.signal, chain.shape[0])
         if not correct or -rng.standard_exponential() < new_weight - weight:
-            chain, current, path, weight = moved, new, new_path, new_weight
+            chain, system, gain, filtered, path, weight = moved, new_system, new_gain, new, new_path, new_weight
 
         new_normals, kept = np.empty(len(normals)), np.sqrt(1 - refresh[0] ** 2)
         for i in range(len(normals)):
             new_normals[i] = kept * normals[i] + refresh[0] * rng.standard_normal()
-        new_path = _realise(problem, chain, current, new_normals)
+        new_path = _realise(problem, chain.selection, system, gain, filtered, new_normals)
         new_weight = _log_weight(problem, counts, new_path.signal, chain.shape[0])
         accepted = not correct or -rng.standard_exponential() < new_weight - weight
         if accepted:
@@ -163,7 +163,6 @@ def run_count_chain(
         if sweep >= 0 and sweep % thin == thin - 1:
             draw = sweep // thin
             keep(draws, draw, chain, path.coefficients, path.signal)
-            system = system_at(problem.dynamics, chain.theta, problem.loadings, problem.spread)
             state = path.states[-1].copy().reshape(-1, 1)
             advance(system, state)
             draws.scale[draw], draws.outlook[draw] = 1.0, state[LEVEL, 0]

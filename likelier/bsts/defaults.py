@@ -20,6 +20,7 @@ HEAVY_TAILS = 4.0  # standard errors of excess kurtosis
 DRIFTING_SEASON = 2.0  # standard errors of the errors' correlation a season apart
 LONGEST_DRIFTING_SEASON = 24
 DAMPING = 0.9
+LEAST_CORRELATION = 0.3
 
 
 class Candidate(NamedTuple):
@@ -85,7 +86,7 @@ def _components(series: Series) -> list[Component]:
     for period in series.timeline.seasons.values():
         if rows >= CYCLES_NEEDED * period:
             seasons.append(Seasonal(period))
-    return [Trend(DAMPING), AutoRegressive(), *seasons, *[Regression()] * bool(series.names)]
+    return [Trend(DAMPING), AutoRegressive(least=LEAST_CORRELATION), *seasons, *[Regression()] * bool(series.names)]
 
 
 def _refined(model: Model, series: Series, errors: Vector) -> list[Component]:

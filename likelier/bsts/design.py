@@ -182,7 +182,15 @@ class Design:
         centre, width = np.array(theta).reshape(-1, 2).T.copy()
         damping, first_level = float(trend.damping) if trend else 0.0, priors.FIRST_LEVEL
         return Dynamics(
-            damping, int(order), np.array(drivers), np.array(weights), first_level, not model.counts, centre, width
+            damping,
+            int(order),
+            float(autoregression.least if autoregression else -1),
+            np.array(drivers),
+            np.array(weights),
+            first_level,
+            not model.counts,
+            centre,
+            width,
         )
 
 

@@ -15,7 +15,7 @@ from likelier.bsts.arrays import Indices, Matrix, Vector
 from likelier.bsts.compiled import cholesky, kernel
 
 LEVEL, SLOPE, LAG = 0, 1, 2
-SETTLED = 1e-11  # once the gain moves less than this in a period, it has converged
+SETTLED = 1e-9  # once the gain moves less than this in a period, it has converged
 
 Triple = tuple[float, float, float]
 

@@ -1,8 +1,10 @@
 """The collapsed sampler, for Gaussian and Student t noise.
 
 Given θ the Kalman gain does not depend on the data, so one pass whitens the response and the columns together, and
-the states, the coefficients and σ all integrate out. A sweep moves θ by Metropolis steps on that marginal, flips
-controls in and out, and only then draws σ and the coefficients. Student t noise is a scale mixture, whose weights are
+the states, the coefficients and σ all integrate out. A sweep flips controls in and out on that marginal, and then
+draws σ and the coefficients. θ moves given the coefficients, with the states and σ still integrated out: that needs
+one column filtered instead of all, so several Metropolis steps cost less than one full pass. The states are never
+conditioned on, which is what slows the usual Gibbs sampler. Student t noise is a scale mixture, whose weights are
 drawn from a path of the states.
 """
 
@@ -14,9 +16,9 @@ from numpy.random import Generator
 
 from likelier.bsts.arrays import Flags, Indices, Matrix, Vector
 from likelier.bsts.compiled import kernel
-from likelier.bsts.kalman import LEVEL, draw_states, gains, signal
-from likelier.bsts.problem import Dynamics, Filtered, Problem, filter_columns, system_at, without_regression
-from likelier.bsts.spike_slab import Selection, draw_regression, factorise, flip_controls, solve
+from likelier.bsts.kalman import LEVEL, Gains, System, draw_states, gains, signal, whiten
+from likelier.bsts.problem import Dynamics, Problem, filter_columns, system_at, without_regression
+from likelier.bsts.spike_slab import Regressed, Selection, draw_regression, factorise, flip_controls, log_fit, solve
 
 PROPOSAL_DEGREES = 8.0
 FEWEST_DEGREES = 2.0  # Student t noise has this many degrees of freedom, plus a log-normal number more
@@ -37,7 +39,8 @@ class Proposal(NamedTuple):
     centre: Vector  # θ is drawn afresh from a Student t round this
     root: Matrix  # with this Cholesky factor of its scale
     fresh: float  # in this share of the steps; the others are a random walk
-    steps: int  # in a sweep
+    steps: int  # at a time
+    every: int  # sweeps: θ needs fewer moves than the model's size does, and each costs a full pass
     visits: Vector  # (K,) the chance that a sweep considers bringing each column in
 
 
@@ -79,14 +82,30 @@ def _log_densities(dynamics: Dynamics, proposal: Proposal, theta: Vector) -> tup
 
 
 @kernel
+def _log_likelihood(system: System, gain: Gains, rest: Matrix, regressed: Regressed) -> float:
+    states, only = np.zeros((len(system.shocks), 1)), np.zeros(1, np.int64)
+    errors, residual = whiten(system, gain, rest, only, states, np.int64(0), rest.shape[1]), 0.0
+    for t in range(rest.shape[1]):
+        residual += errors[0, t] ** 2
+    return log_fit(regressed.shape, regressed.rate, residual) - gain.log_determinant / 2
+
+
+@kernel
 def move_dynamics(
-    problem: Problem, proposal: Proposal, chain: Chain, current: Filtered, chosen: Indices, adapt: bool, rng: Generator
-) -> tuple[Filtered, float]:
-    """Metropolis steps on θ. Returns the filter's pass over `chosen` where they end, and the log likelihood there."""
+    problem: Problem,
+    proposal: Proposal,
+    chain: Chain,
+    system: System,
+    gain: Gains,
+    regressed: Regressed,
+    adapt: bool,
+    rng: Generator,
+) -> tuple[System, Gains]:
+    """Metropolis steps on θ, in place. Returns the system and the gains where they end."""
     theta, dynamics, d = chain.theta, problem.dynamics, len(chain.theta)
-    evidence = factorise(problem.prior, chain.selection, current.gram, current.chosen)[1] - current.log_determinant / 2
-    prior, offered = _log_densities(dynamics, proposal, theta)
-    candidate = np.empty(d)
+    rest, candidate = without_regression(problem.columns, regressed.coefficients).reshape(1, -1), np.empty(d)
+    density, offered = _log_densities(dynamics, proposal, theta)
+    density += _log_likelihood(system, gain, rest, regressed)
     for _ in range(proposal.steps):
         fresh = rng.random() < proposal.fresh
         size = np.sqrt(PROPOSAL_DEGREES / 2 / rng.standard_gamma(PROPOSAL_DEGREES / 2)) if fresh else chain.stride[0]
@@ -96,23 +115,18 @@ def move_dynamics(
             normal = size * rng.standard_normal()
             for i in range(j, d):
                 candidate[i] += proposal.root[i, j] * normal
-        new_prior, new_offered = _log_densities(dynamics, proposal, candidate)
-        new = filter_columns(system_at(dynamics, candidate, problem.loadings, chain.spread), problem.columns, chosen)
-        new_evidence = factorise(problem.prior, chain.selection, new.gram, chosen)[1] - new.log_determinant / 2
-        log_ratio = new_evidence + new_prior - evidence - prior + (offered - new_offered if fresh else 0.0)
-        accepted = -rng.standard_exponential() < log_ratio
+        new_system = system_at(dynamics, candidate, problem.loadings, chain.spread)
+        new_gain = gains(new_system)
+        new_density, new_offered = _log_densities(dynamics, proposal, candidate)
+        new_density += _log_likelihood(new_system, new_gain, rest, regressed)
+        accepted = -rng.standard_exponential() < new_density - density + (offered - new_offered if fresh else 0.0)
         if accepted:
-            current, evidence, prior, offered = new, new_evidence, new_prior, new_offered
+            system, gain, density, offered = new_system, new_gain, new_density, new_offered
             for i in range(d):
                 theta[i] = candidate[i]
         if adapt and not fresh:
             chain.stride[0] *= 1.2 if accepted else 0.92
-    same = len(chosen) == len(current.chosen)
-    for i in range(len(chosen) * same):
-        same &= chosen[i] == current.chosen[i]
-    if not same:
-        current = filter_columns(system_at(dynamics, theta, problem.loadings, chain.spread), problem.columns, chosen)
-    return current, evidence
+    return system, gain
 
 
 @kernel
@@ -130,16 +144,17 @@ def _log_student(squares: Vector, spread: Vector, shape: float) -> float:
 
 
 @kernel
-def _reweigh(problem: Problem, chain: Chain, coefficients: Vector, scale: float, rng: Generator) -> Vector:
+def _reweigh(
+    problem: Problem, chain: Chain, system: System, gain: Gains, regressed: Regressed, rng: Generator
+) -> Vector:
     """Draw the states, then Student t's degrees of freedom, then each period's weight. Returns the signal."""
-    system = system_at(problem.dynamics, chain.theta, problem.loadings, chain.spread)
-    n, m = len(chain.spread), len(system.shocks)
+    n, m, scale = len(chain.spread), len(system.shocks), regressed.scale
     normals = np.zeros((n, m + 1))
     for i in range(m + 1):
         for t in range(n if i == m or system.shocks[i] > 0 else 1):
             normals[t, i] = scale * rng.standard_normal()
-    rest = without_regression(problem.columns, coefficients)
-    path = signal(system.loadings, draw_states(system, gains(system), rest, normals))
+    rest = without_regression(problem.columns, regressed.coefficients)
+    path = signal(system.loadings, draw_states(system, gain, rest, normals))
     squares = np.empty(n)
     for t in range(n):
         squares[t] = ((rest[t] - path[t]) / scale) ** 2 / system.noise
@@ -183,38 +198,38 @@ def run_chain(
     rng: Generator,
 ) -> None:
     """Tune the stride for `burn` sweeps, then fill `draws` from every `thin`-th."""
-    prior, selection = problem.prior, chain.selection
+    prior, selection, visits = problem.prior, chain.selection, proposal.visits
     selects = False
     for log_odds in prior.log_odds:
         selects |= log_odds < np.inf
-    chosen = choose_columns(selection.included, proposal.visits, rng)
     system = system_at(problem.dynamics, chain.theta, problem.loadings, chain.spread)
-    current = filter_columns(system, problem.columns, chosen)
-    path, still = np.empty(0), np.zeros(len(problem.columns))
+    gain, path, still = gains(system), np.empty(0), np.zeros(len(problem.columns))
+    chosen, gram, states = filter_columns(
+        system, gain, problem.columns, choose_columns(selection.included, visits, rng)
+    )
     for sweep in range(-burn, len(draws.scale) * thin):
-        chosen = choose_columns(selection.included, proposal.visits, rng)
-        current, evidence = move_dynamics(problem, proposal, chain, current, chosen, sweep < 0, rng)
         if selects:
-            flip_controls(prior, selection, current.gram, chosen, proposal.visits, sweep % 2 == 0, rng)
-        factor, _ = factorise(prior, selection, current.gram, chosen)
-        coefficients, scale = draw_regression(prior, selection, factor, rng)
+            flip_controls(prior, selection, gram, chosen, visits, sweep % 2 == 0, rng)
+        factor, evidence = factorise(prior, selection, gram, chosen)
+        regressed = draw_regression(prior, selection, factor, rng)
+        coefficients = regressed.coefficients
         if student:
-            path = _reweigh(problem, chain, coefficients, scale, rng)
+            path = _reweigh(problem, chain, system, gain, regressed, rng)
         if sweep >= 0 and sweep % thin == thin - 1:
-            draw = sweep // thin
+            draw, means = sweep // thin, solve(selection, factor, still)
             keep(draws, draw, chain, coefficients, path)
-            draws.scale[draw], draws.evidence[draw] = scale, evidence
-            means = solve(selection, factor, still)
-            draws.outlook[draw] = current.states[LEVEL, -1]
-            for place, column in enumerate(chosen[:-1]):
-                draws.outlook[draw] += means[column] * (problem.ahead[column] - current.states[LEVEL, place])
-            for i in range(len(current.states)):
-                state = current.states[i, -1]
+            draws.scale[draw], draws.evidence[draw] = regressed.scale, evidence - gain.log_determinant / 2
+            draws.outlook[draw] = states[LEVEL, -1]
+            for place in range(len(chosen) - 1):
+                draws.outlook[draw] += means[chosen[place]] * (problem.ahead[chosen[place]] - states[LEVEL, place])
+            for i in range(len(states)):
+                draws.state[draw, i] = states[i, -1]
                 for place in range(len(chosen) - 1):
-                    state -= coefficients[chosen[place]] * current.states[i, place]
-                draws.state[draw, i] = state
-                for j in range(len(current.states)):
-                    draws.covariance[draw, i, j] = current.covariance[i, j]
-        if student:
-            system = system_at(problem.dynamics, chain.theta, problem.loadings, chain.spread)
-            current = filter_columns(system, problem.columns, chosen)
+                    draws.state[draw, i] -= coefficients[chosen[place]] * states[i, place]
+                for j in range(len(states)):
+                    draws.covariance[draw, i, j] = gain.covariance[i, j]
+        if student or sweep % proposal.every == 0:
+            gain = gains(system) if student else gain
+            system, gain = move_dynamics(problem, proposal, chain, system, gain, regressed, sweep < 0, rng)
+            chosen = choose_columns(selection.included, visits, rng)
+            chosen, gram, states = filter_columns(system, gain, problem.columns, chosen)

@@ -13,8 +13,8 @@ from likelier.bsts.intervals import band
 from likelier.bsts.kalman import LAG, LEVEL
 from likelier.bsts.mcmc import Draws
 from likelier.bsts.prediction import OneStep, one_step, past_states, project
-from likelier.bsts.problem import Problem
-from likelier.bsts.sampling import Sample, log_shares
+from likelier.bsts.problem import Problem, variances_of_each
+from likelier.bsts.sampling import Sample
 
 MAX_PAST_CELLS = 5_000_000
 ONE_STEP_DRAWS = 24
@@ -27,7 +27,7 @@ class Posterior:
 
     def noise_sd(self, draws: Draws) -> Vector:
         """On the model's scale."""
-        return self.design.unit * draws.scale * np.exp(log_shares(self.problem, draws.theta)[0] / 2)
+        return self.design.unit * draws.scale * np.sqrt(variances_of_each(self.design.dynamics, draws.theta)[0])
 
     def paths(self, draws: Draws, first: int, controls: Matrix, exposure: Vector, rng: Generator) -> Matrix:
         """(draws, periods) futures of the response from row `first`, where the states of `draws` stand."""

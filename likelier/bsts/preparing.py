@@ -155,12 +155,12 @@ def fill_gaps(values: Vector, timeline: Timeline) -> Vector:
     for ratio in np.logspace(-4, 2, 7):
         shocks, initial, spread = np.array([ratio, 0, 0]), np.diag([1e6, 0, 0]), np.where(known, 1.0, np.inf)
         system = System(0.0, np.zeros(1), shocks, initial, np.empty((n, 0)), 1.0, spread)
-        filtered = filter_columns(system, columns, np.arange(len(columns)))
-        gram = filtered.gram
+        gain = gains(system)
+        gram = filter_columns(system, gain, columns, np.arange(len(columns))).gram
         precision = gram[:-1, :-1] + 1e-3 * np.eye(len(gram) - 1)
         weights = np.linalg.solve(precision, gram[:-1, -1])
         residual = max(gram[-1, -1] - weights @ gram[:-1, -1], 1e-300)
-        deviance = known.sum() * np.log(residual) + filtered.log_determinant + np.linalg.slogdet(precision)[1]
+        deviance = known.sum() * np.log(residual) + gain.log_determinant + np.linalg.slogdet(precision)[1]
         fits.append((deviance, system, weights @ columns[:-1]))
     _, system, seasonal = min(fits, key=lambda fit: fit[0])
     level = signal(system.loadings, smooth(system, gains(system), columns[-1] - seasonal))

@@ -5,13 +5,13 @@ as a ratio to the noise's. A group's prior is the shape and rate of an inverse g
 over σ².
 """
 
-LEVEL = (-2.5, 2.0)
+LEVEL = (-3.0, 2.0)
 SLOPE = (-7.0, 2.0)
 AUTOREGRESSION = (-0.5, 1.5)
 SEASON_DRIFT = (-4.0, 2.0)
 COEFFICIENT_DRIFT = (-5.0, 2.5)
-FIRST_PARTIAL = (0.7, 0.5)  # on the atanh of the autoregression's partial correlations
-LATER_PARTIAL = (0.0, 0.5)
+FIRST_PARTIAL = (0.3, 1.2)  # on the logit of each partial correlation's place in its range
+LATER_PARTIAL = (0.0, 1.0)
 FIRST_LEVEL = 1e6  # variance over σ²: diffuse
 
 CONTROLS = (1.0, 0.1)

@@ -2,9 +2,11 @@
 
 n: periods   m: states   K: columns of the regression   d: parameters of the dynamics, θ
 
-θ holds the log of each shock's variance as a ratio to the noise's, then the autoregression's partial correlations
-through atanh. Where the scale σ is unknown, the variances are the shares of σ² that those ratios imply. σ is then near
-the size of a one-step error whichever part dominates, so the data always pins it down.
+θ holds a log ratio for each shock's variance, then the autoregression's partial correlations as logits of their range. The noise
+and the autoregression's shocks make up the passing variance: the autoregression's ratio is to the noise, and every
+other is to their sum, which the data fixes far better than either part. Where the scale σ is unknown, the variances
+are the shares of σ² that these ratios imply, so σ is near the size of a one-step error whichever part dominates.
+For counts the noise is known, and each ratio is to one.
 """
 
 from typing import NamedTuple
@@ -13,7 +15,7 @@ import numpy as np
 
 from likelier.bsts.arrays import Indices, Matrix, Vector
 from likelier.bsts.compiled import kernel
-from likelier.bsts.kalman import LAG, LEVEL, SLOPE, System, gains, whiten
+from likelier.bsts.kalman import LAG, LEVEL, SLOPE, Gains, System, whiten
 from likelier.bsts.spike_slab import Prior
 
 BLOCK = 512  # periods whitened at a time, so that they stay in the cache
@@ -22,6 +24,7 @@ BLOCK = 512  # periods whitened at a time, so that they stay in the cache
 class Dynamics(NamedTuple):
     damping: float
     order: int  # of the autoregression; zero for none
+    least: float  # the lower end of its first partial correlation
     drivers: Indices  # (m,) the element of θ that sets each state's shocks; -1 for none
     weights: Vector  # (m,) and the state's part of that variance
     first_level: float  # prior variance of the first level
@@ -44,25 +47,46 @@ class Filtered(NamedTuple):
 
     chosen: Indices  # (k,) rows of `columns`, the response last
     gram: Matrix  # (k, k) of the whitened columns
-    log_determinant: float
     states: Matrix  # (m, k) each column's predicted state after the last period
-    covariance: Matrix  # (m, m) of that state
+
+
+@kernel
+def variances(dynamics: Dynamics, theta: Vector) -> Vector:
+    """Of the noise and then of each shock, over σ²."""
+    values = np.ones(len(theta) - dynamics.order + 1)
+    for i in range(1, len(values)):
+        values[i] = np.exp(theta[i - 1])
+    if dynamics.shares:
+        if dynamics.order:
+            values[0] = 1 / (1 + values[1 + dynamics.drivers[LAG]])
+            values[1 + dynamics.drivers[LAG]] *= values[0]
+        total = values.sum()
+        for i in range(len(values)):
+            values[i] /= total
+    return values
+
+
+@kernel
+def variances_of_each(dynamics: Dynamics, thetas: Matrix) -> Matrix:
+    """(1 + shocks, draws)."""
+    values = np.empty((thetas.shape[1] - dynamics.order + 1, len(thetas)))
+    for draw in range(len(thetas)):
+        for i, value in enumerate(variances(dynamics, thetas[draw])):
+            values[i, draw] = value
+    return values
 
 
 @kernel
 def system_at(dynamics: Dynamics, theta: Vector, loadings: Matrix, spread: Vector) -> System:
-    m, variances = len(dynamics.drivers), len(theta) - dynamics.order
-    total = 1.0
-    if dynamics.shares:
-        for i in range(variances):
-            total += np.exp(theta[i])
+    m, sizes = len(dynamics.drivers), variances(dynamics, theta)
     shocks, lags, initial = np.zeros(m), np.zeros(max(dynamics.order, 1)), np.zeros((m, m))
     for i in range(m):
         if dynamics.drivers[i] >= 0:
-            shocks[i] = dynamics.weights[i] * np.exp(theta[dynamics.drivers[i]]) / total
+            shocks[i] = dynamics.weights[i] * sizes[1 + dynamics.drivers[i]]
     stationary = shocks[LAG]
     for order in range(dynamics.order):  # Durbin and Levinson: any partial correlations give a stationary process
-        partial = lags[order] = np.tanh(theta[variances + order])
+        least = -1.0 if order else dynamics.least
+        partial = lags[order] = least + (1 - least) / (1 + np.exp(-theta[len(sizes) - 1 + order]))
         stationary /= max(1 - partial**2, 1e-8)
         for near in range((order + 1) // 2):
             far = order - 1 - near
@@ -71,13 +95,12 @@ def system_at(dynamics: Dynamics, theta: Vector, loadings: Matrix, spread: Vecto
     initial[SLOPE, SLOPE] = shocks[SLOPE] / (1 - dynamics.damping**2)
     for lag in range(len(lags)):
         initial[LAG + lag, LAG + lag] = stationary
-    return System(dynamics.damping, lags, shocks, initial, loadings, 1 / total, spread)
+    return System(dynamics.damping, lags, shocks, initial, loadings, sizes[0], spread)
 
 
 @kernel
-def filter_columns(system: System, columns: Matrix, chosen: Indices) -> Filtered:
+def filter_columns(system: System, gain: Gains, columns: Matrix, chosen: Indices) -> Filtered:
     n, k = len(system.spread), len(chosen)
-    gain = gains(system)
     states, gram = np.zeros((len(system.shocks), k)), np.zeros((k, k))
     for first in range(0, n, BLOCK):
         errors = whiten(system, gain, columns, chosen, states, first, min(first + BLOCK, n))
@@ -85,7 +108,7 @@ def filter_columns(system: System, columns: Matrix, chosen: Indices) -> Filtered
         for i in range(k):
             for j in range(k):
                 gram[i, j] += products[i, j]
-    return Filtered(chosen, gram, gain.log_determinant, states, gain.covariance)
+    return Filtered(chosen, gram, states)
 
 
 @kernel

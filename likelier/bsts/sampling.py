@@ -14,10 +14,11 @@ from likelier.bsts.families import score
 from likelier.bsts.kalman import gains, whiten
 from likelier.bsts.mcmc import DEGREES_CENTRE, Chain, Draws, Proposal, run_chain
 from likelier.bsts.mixing import mixing
-from likelier.bsts.problem import Problem, system_at
+from likelier.bsts.problem import Problem, system_at, variances_of_each
 from likelier.bsts.spike_slab import CONTROLS, Selection
 
 FEW_CONTROLS = 12  # up to here every sweep considers them all
+FEW_COLUMNS = 4  # θ then barely depends on the coefficients, so half as many moves are enough
 SHORTLIST = 12  # beyond it, about this many of the most promising, and a few others
 MAX_STAGES = 8
 MAX_DOUBLINGS = 4
@@ -48,16 +49,9 @@ class _Walker:
 
 def watched(problem: Problem, draws: Draws) -> Matrix:
     """What mixing is judged on: the log variances, the partial correlations, the model's size and its outlook."""
-    log_variances = log_shares(problem, draws.theta) + 2 * np.log(draws.scale)
+    log_variances = np.log(variances_of_each(problem.dynamics, draws.theta) * draws.scale**2)
     size = np.count_nonzero(draws.coefficients[:, problem.prior.first_control :], axis=1)
     return np.vstack([log_variances, draws.theta.T[len(log_variances) - 1 :], size, draws.outlook])
-
-
-def log_shares(problem: Problem, theta: Matrix) -> Matrix:
-    """(1 + shocks, draws): the log variance of the noise, then of each shock, over σ²."""
-    ratios = np.zeros((theta.shape[1] - problem.dynamics.order + 1, len(theta)))
-    ratios[1:] = theta.T[: len(ratios) - 1]
-    return ratios - np.log(np.exp(ratios).sum(axis=0)) if problem.dynamics.shares else ratios
 
 
 class Sampler:
@@ -71,8 +65,8 @@ class Sampler:
         chain = Chain(dynamics.centre.copy(), selection, problem.spread.copy(), shape, np.full(1, 0.7))
         normals = len(problem.columns) + len(problem.spread) * (len(dynamics.drivers) + 1)
         self.pilot = _Walker(chain, counts and Noise(np.zeros(normals), np.ones(1)), np.random.default_rng(seed))
-        steps = min(len(dynamics.centre), 2) + len(dynamics.centre) // 5
-        self.proposal = Proposal(dynamics.centre, np.diag(dynamics.width), 0.3, steps, np.ones(len(prior.log_odds)))
+        steps = len(dynamics.centre) // (2 if student or counts else 1) or min(len(dynamics.centre), 1)
+        self.proposal = Proposal(dynamics.centre, np.diag(dynamics.width), 0.3, steps, 1, np.ones(len(prior.log_odds)))
         self.selects_among_many = np.count_nonzero(prior.log_odds < np.inf) > FEW_CONTROLS
         self.explored: Draws | None = None
 
@@ -85,6 +79,8 @@ class Sampler:
 
     def sample(self, draws: int, chains: int) -> Sample:
         self._tune()
+        if len(self.problem.columns) <= FEW_COLUMNS and not self.student:
+            self.proposal = self.proposal._replace(every=2)
         walkers = [self._walker(rng) for rng in self.pilot.rng.spawn(chains)]
         lengths = [len(range(chain, draws, chains)) for chain in range(chains)]
         burn = 40 if self.counts or self.student else 10

@@ -34,6 +34,13 @@ class Selection(NamedTuple):
     group_variances: Vector
 
 
+class Regressed(NamedTuple):
+    coefficients: Vector  # (K + 1,) the pool last
+    scale: float  # σ
+    shape: float  # as in `Prior`, with the coefficients counted in
+    rate: float
+
+
 @kernel
 def _pool_precision(selection: Selection, size: int) -> float:
     """The prior is on the sum of the coefficients, so it holds however many share it."""
@@ -41,8 +48,9 @@ def _pool_precision(selection: Selection, size: int) -> float:
 
 
 @kernel
-def _log_fit(prior: Prior, residual: float) -> float:
-    return -prior.shape * np.log(prior.rate + residual / 2) if prior.shape else -residual / 2
+def log_fit(shape: float, rate: float, residual: float) -> float:
+    """The likelihood's term in the residual sum of squares, with σ integrated out if it is unknown."""
+    return -shape * np.log(rate + residual / 2) if shape else -residual / 2
 
 
 @kernel
@@ -91,7 +99,7 @@ def factorise(prior: Prior, selection: Selection, gram: Matrix, chosen: Indices)
         product *= factor[i, i]
         if not 1e-100 < product < 1e100 or i == len(factor) - 2:
             log_determinant, product = log_determinant + np.log(product), 1.0
-    return factor, log_prior_determinant / 2 - log_determinant + _log_fit(prior, factor[-1, -1] ** 2)
+    return factor, log_prior_determinant / 2 - log_determinant + log_fit(prior.shape, prior.rate, factor[-1, -1] ** 2)
 
 
 @kernel
@@ -110,31 +118,28 @@ def solve(selection: Selection, factor: Matrix, noise: Vector) -> Vector:
 
 
 @kernel
-def draw_regression(
-    prior: Prior, selection: Selection, factor: Matrix, rng: np.random.Generator
-) -> tuple[Vector, float]:
+def draw_regression(prior: Prior, selection: Selection, factor: Matrix, rng: np.random.Generator) -> Regressed:
     """Draw σ and the coefficients, then each group's variance given them, in place."""
-    count = len(selection.included)
+    count, groups = len(selection.included), len(prior.group_shapes)
     scale = np.sqrt((prior.rate + factor[-1, -1] ** 2 / 2) / rng.standard_gamma(prior.shape)) if prior.shape else 1.0
     noise = np.zeros(count + 1)
     for column in range(count + 1):
         if column == count or selection.included[column]:
             noise[column] = scale * rng.standard_normal()
     values = solve(selection, factor, noise)
-    shapes, rates, controls = prior.group_shapes.copy(), prior.group_rates.copy(), 0
-    for column in range(count):
-        if selection.included[column]:
-            is_control = column >= prior.first_control
-            controls += is_control
-            shapes[prior.groups[column]] += 0.5
-            rates[prior.groups[column]] += ((values[column] - is_control * values[count]) / scale) ** 2 / (
-                2 * prior.variances[column]
-            )
-    shapes[POOL] += 0.5
-    rates[POOL] += (max(controls, 1) * values[count] / scale) ** 2 / 2
-    for group in range(len(shapes)):
-        selection.group_variances[group] = min(rates[group] / rng.standard_gamma(shapes[group]), MAX_GROUP_VARIANCE)
-    return values, scale
+    shape, rate, controls = prior.shape, prior.rate, 0
+    for group in range(groups):  # the controls come before the pool, which needs their number
+        members, squares = (1, (max(controls, 1) * values[count]) ** 2) if group == POOL else (0, 0.0)
+        for column in range(count):
+            if selection.included[column] and prior.groups[column] == group:
+                members += 1
+                squares += (values[column] - (group == CONTROLS) * values[count]) ** 2 / prior.variances[column]
+        controls = members
+        gamma = rng.standard_gamma(prior.group_shapes[group] + members / 2)
+        variance = min((prior.group_rates[group] + squares / scale**2 / 2) / gamma, MAX_GROUP_VARIANCE)
+        selection.group_variances[group] = variance
+        shape, rate = shape + members / 2, rate + squares / variance / 2
+    return Regressed(values, scale, shape if prior.shape else 0.0, rate)
 
 
 @kernel
@@ -158,7 +163,11 @@ def _log_rest(prior: Prior, selection: Selection, size: int, pool: float, shared
     """The terms of a model's log weight that come from the pool and the response, given their swept entries."""
     precision = _pool_precision(selection, size)
     pool = max(pool + size / selection.group_variances[CONTROLS], 0.0) + precision
-    return prior.log_size[size] + np.log(precision / pool) / 2 + _log_fit(prior, max(response - shared**2 / pool, 0.0))
+    return (
+        prior.log_size[size]
+        + np.log(precision / pool) / 2
+        + log_fit(prior.shape, prior.rate, max(response - shared**2 / pool, 0.0))
+    )
 
 
 @kernel
@@ -170,8 +179,8 @@ def flip_controls(
     visits: Vector,
     backward: bool,
     rng: np.random.Generator,
-) -> bool:
-    """Offer each chosen control one Metropolis flip, in place, and say whether any took it.
+) -> None:
+    """Offer each chosen control one Metropolis flip, in place.
 
     An included control is always chosen; an excluded one with the probability `visits`, which the ratio corrects for.
     """
@@ -184,7 +193,7 @@ def flip_controls(
             _sweep(matrix, place, min(place + 1, first), row)
             size += place >= first
     current = _log_rest(prior, selection, size, matrix[pool, pool], matrix[pool, response], matrix[response, response])
-    slab, changed = selection.group_variances[CONTROLS], False
+    slab = selection.group_variances[CONTROLS]
     for turn in range(first, pool):
         place = pool - 1 - (turn - first) if backward else turn
         column = chosen[place]
@@ -205,5 +214,4 @@ def flip_controls(
         if -rng.standard_exponential() < flipped - current + sign * prior.log_odds[column] - log_cost:
             _sweep(matrix, place, first, row)
             included[column] = sign > 0
-            size, current, changed = size + sign, flipped, True
-    return changed
+            size, current = size + sign, flipped
