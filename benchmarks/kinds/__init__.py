@@ -1,0 +1,1 @@
+"""Conditions, noise, constraints, several objectives, batches, failures and pruning, beside Optuna."""
