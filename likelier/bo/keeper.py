@@ -1,7 +1,7 @@
 """What a `Study` needs from whatever keeps its trials: a `Ledger` in this process, or a client of a server."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from threading import RLock
 from typing import Any, NamedTuple, Protocol
 
 from likelier.bo.record import Record
@@ -29,7 +29,7 @@ class Edit(NamedTuple):
 
 class Keeper(Protocol):
     replica: Replica
-    lock: AbstractContextManager[object]  # held while the replica is read
+    lock: "RLock"  # held while the replica is read
 
     def read(self, *, reports: bool = False) -> None:
         """Bring the replica up to date."""

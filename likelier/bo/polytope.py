@@ -8,6 +8,7 @@ Callers pass positions, in the user's units, for all parameters. Inside, the k a
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import null_space
 from scipy.optimize import Bounds, LinearConstraint, milp
 
@@ -45,7 +46,7 @@ class Polytope:
 
     def sample(self, box: Array, count: int, rng: np.random.Generator) -> Array:
         """`count` valid positions, given many more that were drawn from the bounds alone."""
-        held = self.hold(box).all(axis=1)
+        held = np.asarray(self.hold(box).all(axis=1))
         chosen = np.argsort(~held, kind="stable")[:count]
         positions, missing = box[chosen], ~held[chosen]
         if missing.any():
@@ -174,7 +175,7 @@ class Polytope:
         high = np.where(own > 0, most, least).min(axis=1).clip(max=self._top[index])
         return (np.ceil(low / step) * step, np.floor(high / step + 1e-9) * step) if step else (low, high)
 
-    def _fix_in_turn(self, points: Array, order: Array) -> Array:
+    def _fix_in_turn(self, points: Array, order: NDArray[np.intp]) -> Array:
         points, free = points.copy(), np.ones(len(order), bool)
         for index in order:
             low, high = self._range(points, free, index)

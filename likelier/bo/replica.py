@@ -23,6 +23,9 @@ _OUTCOMES = {
 
 
 class Replica:
+    _history: History | None
+    _unlearnt: list[int]  # finished trials that the history is yet to take in
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.clear()
@@ -117,8 +120,7 @@ class Replica:
         return self._history
 
     def _forget(self) -> None:
-        self._history: History | None = None
-        self._unlearnt: list[int] = []
+        self._history, self._unlearnt = None, []
 
     def _teach(self, history: History, records: list[Record]) -> None:
         space = self.settings.space

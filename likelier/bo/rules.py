@@ -14,6 +14,7 @@ from likelier.errors import ConflictError
 MAX_LOSSES = 4
 
 _NO_LEASE: dict[str, Any] = {"lease": None, "renewed_at": None, "holder": None}
+_ENDED = _NO_LEASE | {"reason": None}
 _OUTCOME = (*FIELDS, "reason")
 
 
@@ -37,7 +38,7 @@ def tell(record: Record, now: float, attempt: int | None, **result: Any) -> Reco
     if (record.state is State.RUNNING and not (failure and stale)) or (abandoned and not failure):
         state = State.FAILED if failure else State.PRUNED if record.stopping else State.COMPLETE
         ended_by = record.attempt if attempt is None else attempt
-        return record._replace(state=state, told_at=now, ended_by=ended_by, **{"reason": None, **result}, **_NO_LEASE)
+        return record._replace(state=state, told_at=now, ended_by=ended_by, **(_ENDED | result))
 
     if _agrees(record._asdict(), result) and record.state is not State.DISCARDED:
         return record

@@ -90,7 +90,7 @@ def given_settings(
 
 
 def _checked_direction(direction: object) -> str | dict[str, str]:
-    directions = dict(direction) if isinstance(direction, Mapping) else {"value": direction}
+    directions: dict[str, Any] = dict(direction) if isinstance(direction, Mapping) else {"value": direction}
     if not 0 < len(directions) <= MAX_OBJECTIVES or not all(isinstance(name, str) and name for name in directions):
         raise InputError(f"direction names from 1 to {MAX_OBJECTIVES} objectives, each by a text.")
     for each in directions.values():

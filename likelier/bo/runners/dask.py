@@ -40,7 +40,7 @@ class OnDask(OnExecutor):
         del self._inboxes[address]
         match self._await(future):
             case Returned(outcome):
-                return pickle.loads(outcome)  # type: ignore[no-any-return]
+                return pickle.loads(outcome)
             case Raised(KilledWorker() as error):  # Dask has already run it again, as often as it allows
                 return Lost(str(error))
             case other:
@@ -64,7 +64,7 @@ def _run_on_worker(objective: bytes, trial: bytes, topic: str, address: str) -> 
         reply = Variable(f"likelier-{secrets.token_hex(8)}", worker.client)
         worker.log_event(topic, {"address": address, "call": call, "answer to": reply.name})
         try:
-            return reply.get(timeout=ANSWER_SECONDS)  # type: ignore[no-any-return]
+            return reply.get(timeout=ANSWER_SECONDS)
         finally:
             reply.delete()
 

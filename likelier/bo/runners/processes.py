@@ -41,7 +41,7 @@ class Processes:
             while wait([pipe], 1.0) or process.is_alive():
                 if pipe.poll():
                     if isinstance(message := pipe.recv(), bytes):
-                        return pickle.loads(message)  # type: ignore[no-any-return]
+                        return pickle.loads(message)
                     pipe.send(answer(trial, message))
         process.join()
         return ending(process.exitcode, "its process")
@@ -106,7 +106,7 @@ def _serve(pipe: Connection, driver: int) -> None:
     def send(call: Call) -> Answer:
         with one_call:
             pipe.send(call)
-            return pipe.recv()  # type: ignore[no-any-return]
+            return pipe.recv()
 
     with suppress(EOFError, BrokenPipeError):
         objective = pipe.recv_bytes()

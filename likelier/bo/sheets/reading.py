@@ -145,7 +145,7 @@ class _Sheet:
             cell = self._cell(self.headings.params[name], row)
             if cell.text and not _shows(cell, value):
                 raise InputError(
-                    f"The column {cell.heading!r} has {cell.text!r}, but trial {trial.number} was asked with {value!r}. "
+                    f"Column {cell.heading!r} has {cell.text!r}, but trial {trial.number} was asked with {value!r}. "
                     f"If that was really run, record it first: likelier correct NAME {trial.number} --param ..."
                 )
 

@@ -39,7 +39,7 @@ def cell_of(value: Any, is_param: bool = False) -> str | float | None:
     if value is None or isinstance(value, bool | str):
         # Neither format can hold control characters or half a surrogate pair.
         return re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", "\ufffd", str(value))[: EXCEL_CELL - 1]
-    return value  # type: ignore[no-any-return]
+    return value
 
 
 def _csv(rows: list[tuple[Any, ...]]) -> bytes:

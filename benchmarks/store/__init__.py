@@ -1,0 +1,1 @@
+"""The store: its speed beside the peers, and the fault run."""

@@ -1,0 +1,21 @@
+import likelier
+from tests.support import output_of, start_python
+
+HEAVY = "{'numpy', 'scipy', 'pandas', 'numba', 'sqlalchemy', 'alembic', 'altair', 'fastapi'}"
+
+
+def loaded_by(code):
+    return output_of(start_python(f"import sys\n{code}\nprint(*sorted({HEAVY} & sys.modules.keys()))")).split()
+
+
+def test_importing_the_package_or_its_command_line_loads_nothing_heavy():
+    assert loaded_by("import likelier, likelier.cli") == []
+
+
+def test_a_study_in_memory_loads_no_database():
+    code = "from likelier import Float, Study\n"
+    assert loaded_by(code + "Study({'x': Float(0, 1)}, sampler='tpe').optimize(lambda trial: 1.0, 12)") == ["numpy"]
+
+
+def test_every_public_name_loads():
+    assert [getattr(likelier, name).__name__ for name in likelier.__all__] == likelier.__all__
