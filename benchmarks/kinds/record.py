@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.kinds import runs
 from benchmarks.kinds.problems import Problem, problems
+from benchmarks.kinds.tools import PEERS
 from benchmarks.optimizer import curves
 
 RECORDED = Path(__file__).parent / "recorded"
@@ -23,6 +24,7 @@ def recorded(peer: str, problem: Problem) -> dict[int, np.ndarray]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("peers", nargs="+", choices=PEERS)
     parser.add_argument("--data", type=Path, help="the folder that holds lcbench/")
     parser.add_argument("--seeds", type=int, default=11)
     options = parser.parse_args()
@@ -31,7 +33,7 @@ def main() -> None:
     for seed in range(options.seeds):
         for problem in problems(options.data):
             for peer in runs.peers_for(problem):
-                if seed not in recorded(peer, problem):
+                if peer in options.peers and seed not in recorded(peer, problem):
                     curve = runs.curve(peer, problem, seed)
                     curves.record(RECORDED / f"{peer}.csv", f"optuna {version('optuna')}", problem, seed, curve)
                     print(f"{time.process_time():.0f} s: {peer}, {problem.name}, seed {seed}", file=sys.stderr)

@@ -30,13 +30,15 @@ WIDTH, WIDTH_GROWTH = 1.45, 0.6  # a kernel's width in spreads with six paramete
 OTHER_CHOICE = 0.7  # what a differing choice takes from a kernel's logarithm
 PRIOR_WEIGHT = 0.01  # in trials
 PRIOR_SHARE = 0.78  # with one trial; it falls with their square root
+MOST_PENDING = 256
 
 
 class Parzen:
     def __init__(self, space: Space, ranked: Array, good: int, trials: int, rng: np.random.Generator) -> None:
         """`ranked` is (n, d), best first, and stands for `trials` trials in all."""
         self._space, self._ranked, self._trials = space, ranked, trials
-        self._weights, self._parent_edges = _rank_weights(good)
+        self._weights, self._lottery = _rank_weights(good)
+        self._ordered = ~space.categorical
         self._centres = leaders = ranked[:good]
         evidence: Array | float = trials
         blank = np.isnan(ranked)
@@ -54,48 +56,55 @@ class Parzen:
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Array, NDArray[np.intp]]:
         """(c, d) valid points from around the good trials, and the rank of the one that each is chiefly drawn from."""
         space, d = self._space, self._space.dimensions
-        mixing, redrawing = rng.random((2, count, d))
-        parents = self._parent_edges.searchsorted(rng.random(count))
+        # Arrays are (d, c) in here, since NumPy is slow along a short last axis.
+        tickets, dice = rng.random((2, d + 1, count))
+        ranks = self._lottery[(tickets * len(self._lottery)).astype(np.intp)]
+        noise = rng.standard_normal((d + 1, count))
+        parents, stretches, dice = ranks[d], np.exp(STRETCH * noise[d]), dice[:d]
+
+        sources = np.where(rng.random((d, count)) < CROSSOVER, ranks[:d], parents)
+        points = self._centres.take(sources * d + np.arange(d)[:, None])
+        points += noise[:d] * stretches * (DRAW_WIDTH * self._spread * self._ordered)[:, None] * (dice < 1 - STILL)
+        switching = min(30 / (self._trials + 20), 1) ** SWITCH_DECAY
+        rates = np.where(space.categorical, switching, REDRAWS / d)[:, None]
         # A uniform number below p is, divided by p, a fresh uniform number.
-        crossed = mixing < CROSSOVER
-        sources = np.where(crossed, self._parent_edges.searchsorted(mixing / CROSSOVER), parents[:, None])
-        noise = rng.standard_normal((count, d + 1))
-        steps = (
-            noise[:, :d] * np.exp(STRETCH * noise[:, d:]) * np.where(space.categorical, 0, DRAW_WIDTH * self._spread)
-        )
-        points = self._centres[sources, np.arange(d)] + steps * (redrawing < 1 - STILL)
-        rates = np.where(space.categorical, min(30 / (self._trials + 20), 1) ** SWITCH_DECAY, REDRAWS / d)
-        points = np.where(redrawing < rates, redrawing / rates, points)
-        return space.repair(points), parents
+        np.divide(dice, rates, out=points, where=dice < rates)
+        return space.repair(points.T), parents
 
     def good_share(self, candidates: Array, pending: Array) -> Array:
         """The good trials' density over that of all trials, which rises with expected improvement.
 
         Running trials count as bad ones, which spreads a batch. Far from every trial, the share is the prior's.
         """
-        trials = np.concatenate([self._ranked, pending]) if len(pending) else self._ranked
-        kernels = self._kernels(candidates, trials)
-        good = kernels[:, : len(self._weights)] @ (self._weights / self._weights[0])
-        return (good + PRIOR_WEIGHT * PRIOR_SHARE / len(trials) ** 0.5) / (kernels.sum(axis=1) + PRIOR_WEIGHT)
+        trials = np.concatenate([self._ranked, pending[-MOST_PENDING:]]) if len(pending) else self._ranked
+        masses = np.zeros((2, len(trials)), np.float32)
+        masses[0, : len(self._weights)], masses[1] = self._weights / self._weights[0], 1
+        good, every = masses @ self._kernels(trials, candidates)
+        return (good + PRIOR_WEIGHT * PRIOR_SHARE / len(trials) ** 0.5) / (every + PRIOR_WEIGHT)
 
-    def _kernels(self, candidates: Array, trials: Array) -> Array:
-        space = self._space
-        scale = ~space.categorical / (2**0.5 * WIDTH * (space.dimensions / 6) ** WIDTH_GROWTH * self._spread)
-        near, far = (candidates - self._mean) * scale, (trials - self._mean) * scale
+    def _kernels(self, trials: Array, candidates: Array) -> NDArray[np.float32]:
+        """(n, c), from one product: -|a - b|² is (2a, -|a|², -1) · (b, 1, |b|²)."""
+        space, n, d = self._space, len(trials), self._space.dimensions
+        scale = self._ordered / (2**0.5 * WIDTH * (d / 6) ** WIDTH_GROWTH * self._spread)
+        both = np.ones((d + 2, n + len(candidates)), np.float32)
+        scaled = both[:d]
+        scaled[:] = (np.concatenate([trials.T, candidates.T], axis=1) - self._mean[:, None]) * scale[:, None]
         if self._any_blank or space.conditional:
-            near[np.isnan(near)] = far[np.isnan(far)] = 0.0
-        logs = near @ (2 * far.T)
-        logs -= np.einsum("ij,ij->i", near, near)[:, None]
-        logs -= np.einsum("ij,ij->i", far, far)
+            scaled[np.isnan(scaled)] = 0.0
+        norms = -np.einsum("ij,ij->j", scaled, scaled)
+        both[d, :n], both[d + 1, n:] = norms[:n], norms[n:]
+        scaled[:, :n] *= 2
+        logs = both[:, :n].T @ both[:, n:]
         for column in space.categorical.nonzero()[0]:
-            logs -= OTHER_CHOICE * (np.abs(candidates[:, column, None] - trials[:, column]) > 0)
-        # Denormal numbers are slow, and add nothing.
-        return np.exp(np.maximum(logs, -50.0, out=logs), out=logs)
+            tried, drawn = (np.fmax(points[:, column], -1).astype(np.float32) for points in (trials, candidates))
+            logs -= np.float32(OTHER_CHOICE) * (tried[:, None] != drawn)
+        # Denormal numbers are slow, and rounding can leave a logarithm above 0.
+        return np.exp(logs.clip(np.float32(-50), np.float32(0), out=logs), out=logs)
 
 
 @cache
-def _rank_weights(good: int) -> tuple[Array, Array]:
-    """Each good trial's weight, and the edges that turn a uniform number into a parent, by flatter weights."""
+def _rank_weights(good: int) -> tuple[Array, NDArray[np.intp]]:
+    """Each good trial's weight, and a lottery for parents in which each rank has tickets by flatter weights."""
     weights = np.log((good + 1) / np.arange(1, good + 1)) ** WEIGHT_POWER
     chances = weights**PARENT_POWER
-    return weights / weights.sum(), (chances / chances.sum()).cumsum()[:-1]
+    return weights / weights.sum(), np.repeat(np.arange(good), np.ceil(200 * chances / chances.sum()).astype(int))

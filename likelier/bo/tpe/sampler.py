@@ -13,9 +13,9 @@ START = 4  # results needed before a model is fitted
 GOOD_SHARE = 0.075
 MOST_GOOD = 8
 NOISY_GOOD = 2.0
-CANDIDATES = 48  # for each proposal
+CANDIDATES = 24  # for each proposal
 # One more result changes little once there are many, so a fit then serves several asks.
-TRIALS_PER_SERVING = 24
+SERVINGS_SCALE = 34  # trials
 MOST_SERVINGS = 8
 CAUTION = 2.0
 
@@ -26,19 +26,13 @@ class TPESampler:
     def __init__(self) -> None:
         self._ranking: Ranking | None = None
         self._ready: list[Proposal] = []
-        self._record = -np.inf  # the best value when the ready proposals were made
 
     def propose(self, space: Space, history: History, pending: Array, rng: np.random.Generator) -> Proposal:
         if self._ranking is None or self._ranking.history is not history:
             self._ranking, self._ready = Ranking(history), []
-        if not self._ready or self._is_stale(space, history, pending):
+        if not self._ready or (_may_repeat(space) and not history.is_new(self._ready[-1].point[None], pending)[0]):
             self._ready = self._fit(self._ranking, space, pending, rng)
         return self._ready.pop()
-
-    def _is_stale(self, space: Space, history: History, pending: Array) -> bool:
-        if history.values[-1, 0] < self._record and history.feasible[-1] and not history.outcomes[-1]:
-            return True
-        return _may_repeat(space) and not history.is_new(self._ready[-1].point[None], pending)[0]
 
     def _fit(self, ranking: Ranking, space: Space, pending: Array, rng: np.random.Generator) -> list[Proposal]:
         history = ranking.history
@@ -49,12 +43,11 @@ class TPESampler:
         if results < START:
             return [_opening(space, history, pending, rng)]
         single = history.values.shape[1] == 1
-        self._record = history.values[rows[0], 0] if single else -np.inf
 
         good = min(max(GOOD_SHARE * len(history) + 1, 2), MOST_GOOD)
         good = min(int(good * NOISY_GOOD if history.noisy else good), results)
         parzen = Parzen(space, history.points[rows], good, len(history), rng)
-        servings = min(1 + len(history) // TRIALS_PER_SERVING, MOST_SERVINGS)
+        servings = min(1 + int((len(history) / SERVINGS_SCALE) ** 2), MOST_SERVINGS)
         candidates, parents = parzen.draw(servings * CANDIDATES, rng)
         scores = parzen.good_share(candidates, pending)
         if results < len(rows):

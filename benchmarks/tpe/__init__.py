@@ -1,0 +1,1 @@
+"""The speed of our TPE beside Rustuna and Optuna."""
