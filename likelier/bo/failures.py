@@ -8,7 +8,8 @@ from likelier.bo.space import Array, Space
 RECENT_VOTERS = 400
 OLDER_FAILURES = 100
 PRIOR_DISTANCE = 0.5  # an imagined success votes from this far, so that one failure does not condemn the whole space
-FLOOR = 1e-6
+MARGIN = 0.02  # closer than this, a failure outvotes a success, so a search does not spend its trials on a border
+FLOOR = 1e-12
 
 
 def chance_of_success(space: Space, history: History, points: Array) -> Array:
@@ -28,7 +29,7 @@ def chance_of_success(space: Space, history: History, points: Array) -> Array:
     for column in np.flatnonzero(space.categorical):
         squared += relevance[column] / 2 * (points[:, column, None] != voters[:, column])
     # A power of the distance has no bandwidth, so the border sharpens as trials gather on both sides of it.
-    weights = PRIOR_DISTANCE**2 / (squared + 1e-9)
+    weights = PRIOR_DISTANCE**2 / (squared + np.where(failed, MARGIN / 2, MARGIN) ** 2)
     weights *= weights
     weights *= weights
     return np.maximum((1 + weights @ ~failed) / (1 + weights.sum(axis=1)), FLOOR)

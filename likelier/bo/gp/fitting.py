@@ -33,7 +33,7 @@ class Beliefs(NamedTuple):
     pessimism: float
 
 
-EXACT = Beliefs(Scalars(0.5, -7.0, 0.8, 0.25, 0.3, -3.0), Scalars(1.5, 2.5, 1.0, 0.2, 0.5, 1.5), 0.6)
+EXACT = Beliefs(Scalars(1.0, -6.5, 1.1, 0.2, 0.3, -3.0), Scalars(1.5, 2.0, 1.0, 0.25, 0.5, 1.5), 0.6)
 NOISY = EXACT._replace(means=EXACT.means._replace(log_noise=-3.0), sds=EXACT.sds._replace(log_noise=1.5))
 
 
@@ -42,7 +42,7 @@ def neutral(beliefs: Beliefs) -> Beliefs:
     return Beliefs(beliefs.means._replace(bowl=0.0), beliefs.sds._replace(bowl=1e-3), 0.0)
 
 
-SHARED_LENGTH_SD = 0.9
+SHARED_LENGTH_SD = 0.8
 OWN_LENGTH_SD = 0.5
 BEND_SD = 1.5
 PRIOR_SDS_ALLOWED = 8
@@ -66,7 +66,7 @@ class Fitter:
         own_sd = OWN_LENGTH_SD * max(d / 7, 1) ** 0.6
         lengths = SHARED_LENGTH_SD**2 + own_sd**2 * np.eye(d)
         others = np.append(np.full(bends, BEND_SD), beliefs.sds) ** 2
-        self._mean = np.concatenate([np.full(d, math.log(d) / 2), np.zeros(bends), beliefs.means])
+        self._mean = np.concatenate([np.full(d, math.log(d) / 2 + 0.1), np.zeros(bends), beliefs.means])
         self._covariance = block_diag(lengths, np.diag(others))
         self._precision = block_diag(np.linalg.inv(lengths), np.diag(1 / others))
         self._bowl = np.where(np.arange(len(encoding.owners)) < bends, 12 / max(bends, 1), 0.0)

@@ -15,6 +15,7 @@ from likelier.bo.space import Array
 MAX_IMAGINED = 128  # running trials, and as many failed ones
 MAX_FRONT = {2: 128, 3: 64, 4: 32, 5: 16, 6: 12}  # by objectives: the boxes multiply with each one
 REFERENCE_MARGIN = 0.1
+BOLD = 1.0
 
 
 class Outlook:
@@ -39,7 +40,7 @@ class Outlook:
         lower, upper = _boxes(to_beat, objectives) if posteriors else np.empty((2, 0, 0))
         posteriors += [_imagined(model, running, failed[:0]) for model in constraints]
         thresholds = np.array([model.mark for model in constraints], float)
-        boldness = min(0.9 * (len(history) / 20) ** 0.25, 1.3)
+        boldness = BOLD * (len(history) / 20) ** 0.12
         self.acquisition = Acquisition(posteriors, lower, upper, thresholds, boldness) if posteriors else None
 
     def _contenders(self) -> Array:
@@ -86,8 +87,7 @@ def _imagined(model: Model, running: Array, failed: Array) -> Posterior:
     posterior = model.posterior
     if not len(running) + len(failed):
         return posterior
-    typical = np.quantile(posterior.targets, 0.25)
-    targets = np.append(posterior.predict(running)[0], np.maximum(posterior.predict(failed)[0], typical))
+    targets = np.append(posterior.predict(running)[0], posterior.predict(failed)[0])
     return posterior.believing(np.vstack([running, failed]), targets)
 
 

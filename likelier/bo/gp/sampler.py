@@ -3,6 +3,7 @@
 import numpy as np
 
 from likelier.bo.failures import chance_of_success
+from likelier.bo.gp.avoidance import Avoidance
 from likelier.bo.gp.compiled import one_thread
 from likelier.bo.gp.encoding import Encoding
 from likelier.bo.gp.learning import Learner
@@ -13,7 +14,6 @@ from likelier.bo.sampler import Proposal
 from likelier.bo.space import Array, Space
 
 LEADERS = 16
-FAILURE_AVERSION = 4  # the power of the chance of success that weighs the expected improvement
 
 
 class GPSampler:
@@ -27,16 +27,13 @@ class GPSampler:
             self._learner = Learner(space, history)
         learner = self._learner
 
-        def penalty(points: Array) -> Array:
-            risk = -FAILURE_AVERSION * np.log(chance_of_success(space, history, points))
-            return np.where(history.is_new(points, pending), risk, np.inf)
-
         with one_thread():
             learner.update()
             outlook = Outlook(learner, pending)
             if outlook.acquisition is None:
                 return _spread_out(space, history, learner.encoding, pending, rng)
-            search = Search(space, learner.encoding, outlook.acquisition, penalty, rng)
+            avoidance = Avoidance(space, history, learner.encoding, pending)
+            search = Search(space, learner.encoding, outlook.acquisition, avoidance, rng)
             point = search.run(history.points[learner.ranked[:LEADERS]])
             return Proposal(point, outlook.explain(point))
 

@@ -1,10 +1,9 @@
 """Finding the valid, untried point with the lowest loss: screen candidates, climb from the best, then step on the grid."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from likelier.bo.gp.acquisition import Acquisition
+from likelier.bo.gp.avoidance import Avoidance
 from likelier.bo.gp.descent import descend
 from likelier.bo.gp.encoding import Encoding
 from likelier.bo.space import Array, Mask, Space
@@ -19,18 +18,18 @@ SLIDE_ROUNDS = 4
 
 
 class Search:
-    """One ask's search. `penalty` adds what has no gradient to the loss of valid points: infinity for a repeat."""
+    """One ask's search."""
 
     def __init__(
         self,
         space: Space,
         encoding: Encoding,
         acquisition: Acquisition,
-        penalty: Callable[[Array], Array],
+        avoidance: Avoidance,
         rng: np.random.Generator,
     ) -> None:
         self._space, self._encoding, self._acquisition = space, encoding, acquisition
-        self._penalty, self._rng = penalty, rng
+        self._avoidance, self._rng = avoidance, rng
         self._best, self._lowest = np.empty(0), np.nan
 
     def run(self, leaders: Array) -> Array:
@@ -41,7 +40,11 @@ class Search:
         candidates = np.vstack([near, space.sample(FAR_CANDIDATES, rng)])
         losses = self._consider(candidates)
         starts = np.append(losses[: len(near)].argsort()[:STARTS], len(near) + losses[len(near) :].argsort()[:STARTS])
-        self._consider(space.repair(self._climbed(candidates[starts], ~space.categorical)))
+        origins = candidates[starts]
+        tops = self._climbed(origins, ~space.categorical)
+        if self._avoidance.has_obstacles:  # which the climb cannot see, so the best place may lie on the way
+            tops = np.vstack(origins + np.linspace(1, 0.125, 8)[:, None, None] * (tops - origins))
+        self._consider(space.repair(tops))
         if space.levels.any():
             for _ in range(GRID_ROUNDS):
                 before = self._lowest
@@ -55,7 +58,7 @@ class Search:
 
     def _consider(self, points: Array) -> Array:
         """The losses of valid points, of which the best so far is remembered."""
-        losses = self._acquisition.loss(self._encoding.inputs(points), gradients=False)[0] + self._penalty(points)
+        losses = self._acquisition.loss(self._encoding.inputs(points), gradients=False)[0] + self._avoidance.loss(points)
         if not losses[lowest := losses.argmin()] >= self._lowest:
             self._best, self._lowest = points[lowest], losses[lowest]
         return losses

@@ -27,7 +27,7 @@ class Gaps:
         limit = np.where(3 * position >= 2 * len(rises), OUTLIER_JUMP, CLIFF_JUMP)
         closed = np.where((jumps > np.log(limit)) & (position > 1), jumps - np.log(CLOSED_JUMP), 0.0)
         logs = np.log(np.maximum(rises, 1e-320)) - np.cumsum(closed)
-        tamed = np.append(0.0, np.exp(np.minimum(logs - np.quantile(logs, 0.5, method="lower"), 60)))
+        tamed = np.append(0.0, np.exp(np.minimum(logs - logs[(len(logs) - 1) // 2], 60)))
         self._tamed = tamed
         self._per_value = np.append(tamed[1], tamed[1:]) / 2 / np.append(rises[0], rises)
         self.per_value: Array = self._per_value[level_of]  # (n,) gaps for each unit of a value, there
