@@ -12,11 +12,17 @@ def list_(as_json: JsonOption = False, store: StoreOption = None) -> None:
     """List the studies and the saved analyses."""
     from likelier.cli.showing import counted, print_table
     from likelier.storage.analyses import list_analyses
+    from likelier.storage.location import server_url
     from likelier.storage.store import Store
     from likelier.storage.studies import list_studies
 
-    opened = Store(store)
-    studies, analyses = list_studies(opened), list_analyses(opened)
+    if where := server_url(store):
+        from likelier.service.client import listing
+
+        studies, analyses = listing(where)
+    else:
+        opened = Store(store)
+        studies, analyses, where = list_studies(opened), list_analyses(opened), opened.where
     if as_json:
         print_json({"studies": [each._asdict() for each in studies], "analyses": [each._asdict() for each in analyses]})
         return
@@ -30,7 +36,7 @@ def list_(as_json: JsonOption = False, store: StoreOption = None) -> None:
             ("analysis", "kind", "versions", "saved"), ((a.name, a.kind, a.version, _day(a.saved_at)) for a in analyses)
         )
     if not studies and not analyses:
-        say(f"There is nothing in {opened.where} yet. Start with `likelier create` or `likelier impact --save`.")
+        say(f"There is nothing in {where} yet. Start with `likelier create` or `likelier impact --save`.")
 
 
 def copy(

@@ -10,12 +10,17 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.openapi.utils import get_openapi
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from likelier import __version__
 from likelier.errors import LikelierError
-from likelier.service.api import studies, sync
+from likelier.service.api import analyses, studies, sync
 from likelier.service.backend import Backend
+from likelier.service.dashboard import analyses as analysis_pages
+from likelier.service.dashboard import home, new_study, trials
+from likelier.service.dashboard import studies as study_pages
+from likelier.service.dashboard.rendering import STATIC, page
 from likelier.service.guard import Guard
 from likelier.service.problems import problem_of
 
@@ -37,8 +42,9 @@ def create_app(backend: Backend) -> ASGIApp:
     # FastAPI's own documentation pages load their scripts from the internet.
     app = FastAPI(lifespan=running, docs_url=None, redoc_url=None, redirect_slashes=False)
     app.state.backend = backend
-    for part in (studies, sync):
+    for part in (studies, sync, analyses, home, new_study, study_pages, trials, analysis_pages):
         app.include_router(part.router)
+    app.mount("/static", StaticFiles(directory=STATIC))
     app.get("/healthz", tags=["server"], openapi_extra={"security": []})(health)
     for kind in (LikelierError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, _answer_error)
@@ -53,7 +59,10 @@ async def health() -> dict[str, str]:
 
 
 async def _answer_error(request: Request, error: Exception) -> Response:
-    return problem_of(error).as_json()
+    problem = problem_of(error)
+    if "text/html" in request.headers.get("accept", "") and not request.scope["path"].startswith("/api/"):
+        return page("problem", problem.status, problem=problem)
+    return problem.as_json()
 
 
 def _schema(app: FastAPI) -> dict[str, Any]:

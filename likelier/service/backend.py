@@ -2,6 +2,7 @@
 
 from likelier.service.access import Access
 from likelier.service.helper import Helper
+from likelier.service.jobs import JobRunner
 from likelier.service.studies import Studies
 from likelier.storage.location import locate
 from likelier.storage.store import Store
@@ -17,9 +18,11 @@ class Backend:
         self.store.write(lambda connection: None)  # a store that cannot be used is refused at once
         self.studies = Studies(self.store, serves_leases=True)
         self.drawer = Helper(named, PATIENCE)  # for what somebody is waiting to see: charts, sheets and uploads
+        self.jobs = JobRunner(self.store, Helper(named, PATIENCE))
 
     def start(self) -> None:
-        pass
+        self.jobs.start()
 
     def stop(self) -> None:
+        self.jobs.stop()
         self.drawer.stop()

@@ -1,6 +1,6 @@
 """A process beside the server for slow work, which would otherwise hold the interpreter's lock while asks wait.
 
-It runs at the lowest priority and on one thread. It starts on first use, and ends with the server, even a killed one.
+It runs at a lower priority and on one thread. It starts on first use, and ends with the server, even a killed one.
 """
 
 import os
@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future
+from multiprocessing.connection import Connection, Pipe
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import loky
@@ -21,6 +22,8 @@ from likelier.storage.store import Store
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+NICENESS = 4  # any more, and it all but stops on a machine where workers keep every core busy
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -44,7 +47,9 @@ class Helper:
                     return self._executor.submit(_perform, task, *args, **kwargs)
                 except BrokenExecutor:
                     self._executor.shutdown(wait=False)
-            self._executor = loky.ProcessPoolExecutor(1, initializer=_begin, initargs=self._arguments, env=_ONE_THREAD)
+            self._news, outlet = Pipe(duplex=False)
+            arguments = *self._arguments, outlet
+            self._executor = loky.ProcessPoolExecutor(1, initializer=_begin, initargs=arguments, env=_ONE_THREAD)
             return self._executor.submit(_perform, task, *args, **kwargs)
 
     def run(self, task: Callable[Concatenate[Studies, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -52,6 +57,13 @@ class Helper:
 
     async def wait(self, task: Callable[Concatenate[Studies, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await to_thread.run_sync(lambda: self.run(task, *args, **kwargs))
+
+    def news(self) -> dict[str, Any]:
+        """The latest that a task has announced, if it has since the last call."""
+        latest = {}
+        while self._news.poll():
+            latest = self._news.recv()
+        return latest
 
     def stop(self) -> None:
         """End the process, and any task in it. The next task starts another."""
@@ -68,14 +80,22 @@ def result_of(future: "Future[T]") -> T:
         raise Crashed("The process that did this work was killed, most likely for using too much memory.") from None
 
 
+# In the helper's process
+
 _studies: Studies
+_outlet: Connection
 
 
-def _begin(location: str, patience: float, server: int) -> None:
-    global _studies
-    _studies = Studies(Store(location, patience=patience))
+def announce(**news: Any) -> None:
+    """Tell the server how a task is doing. Writing it to the store would hold the store's lock at a low priority."""
+    _outlet.send(news)
+
+
+def _begin(location: str, patience: float, server: int, outlet: Connection) -> None:
+    global _studies, _outlet
+    _studies, _outlet = Studies(Store(location, patience=patience)), outlet
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which ends this process in good order
-    psutil.Process().nice(psutil.IDLE_PRIORITY_CLASS if psutil.WINDOWS else 19)
+    psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if psutil.WINDOWS else os.nice(0) + NICENESS)
     threading.Thread(target=_end_with, args=[server], daemon=True).start()
 
 

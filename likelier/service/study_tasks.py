@@ -1,12 +1,41 @@
 """The slow work on a study, which runs in a helper's process."""
 
 import io
+from functools import lru_cache
+from typing import cast
+from weakref import ref
 
-from likelier.service.studies import Studies
+from likelier.bo.study import Study
+from likelier.errors import InputError, LikelierError, StoreError
+from likelier.service.studies import Opened, Studies
 
 
 def importances(studies: Studies, name: str, objective: str | None) -> dict[str, float]:
     return studies.use(name, lambda study: study.importances(objective))
+
+
+def chart(studies: Studies, name: str, kind: str, narrow: bool) -> str:
+    """As SVG, or nothing if the study has nothing of this kind to show yet."""
+
+    def work(opened: Opened) -> str:
+        return _drawn(ref(opened.study), studies.store.read(opened.rows.peek).revision, kind, narrow)
+
+    return studies.use_opened(name, work)
+
+
+@lru_cache(maxsize=64)
+def _drawn(study: "ref[Study]", revision: int, kind: str, narrow: bool) -> str:
+    """Everybody who watches a study asks for the same drawings."""
+    from likelier.reports import theme
+    from likelier.reports.study_charts import study_chart
+
+    try:
+        drawing = study_chart(cast(Study, study()), kind, narrow=narrow)
+    except (InputError, StoreError):
+        raise
+    except LikelierError:
+        return ""
+    return str(theme._draw(drawing.to_dict(validate=False), theme.NARROW if narrow else theme.WIDE))
 
 
 def export(studies: Studies, name: str, kind: str) -> bytes:
