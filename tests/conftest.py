@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from likelier import Float, Study
 from tests import postgres as server
+from tests.service.serving import served
 from tests.support import missing
 
 settings.register_profile(
@@ -50,7 +51,14 @@ def database(request):
     return request.getfixturevalue(request.param)
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(scope="session")
+def http(tmp_path_factory):
+    """The address of a server, which tests share: each names its own study."""
+    with served(tmp_path_factory.mktemp("served") / "store.db") as url:
+        yield url
+
+
+@pytest.fixture(params=["sqlite", "postgres", "http"])
 def store(request):
     return request.getfixturevalue(request.param)
 
@@ -71,7 +79,7 @@ def stored(store):
     return maker(store)
 
 
-@pytest.fixture(params=["memory", "sqlite", "postgres"])
+@pytest.fixture(params=["memory", "sqlite", "postgres", "http"])
 def anywhere(request):
     return maker(None if request.param == "memory" else request.getfixturevalue(request.param))
 

@@ -58,6 +58,7 @@ class StoredJournal(Journal):
         self.rows, self._store = rows, rows.store
         self._seen = self._reports_seen = 0
         self._outages = self._store.outages
+        self._recovered_at = 0.0  # the end of the last outage that this process met
         self._pinned = False
         self._edition, stored = self._store.read(rows.settings)
         super().__init__(Settings(stored))
@@ -90,7 +91,7 @@ class StoredJournal(Journal):
         def work(connection: "Connection") -> Moment:
             head = self.rows.peek(connection)
             self._catch_up(connection, head, head.revision)
-            return self._moment(head, outage=self._store.outages != self._outages)
+            return self._moment(head)
 
         return self._store.read(work)
 
@@ -99,10 +100,11 @@ class StoredJournal(Journal):
 
         def work(connection: "Connection") -> tuple[int, Changes]:
             head = self.rows.lock(connection)
-            if outage := self._store.outages != self._outages or time.monotonic() - started > STALL:
-                self.rows.note_recovery(connection, head.now)
+            moment = self._moment(head, stalled=time.monotonic() - started > STALL)
+            if self._recovered_at > head.recovered_at:
+                self.rows.note_recovery(connection, self._recovered_at)
             self._catch_up(connection, head, head.revision - 1)
-            changes = decide(self._moment(head, outage))
+            changes = decide(moment)
             rows = [(*record[:4], record.details()) for record in changes.records]
             self.rows.put_trials(connection, head.revision, rows)
             self.rows.put_reports(connection, head.revision, changes.reports)
@@ -110,10 +112,10 @@ class StoredJournal(Journal):
 
         revision, changes = self._store.write(work)
         self.replica.take(changes.records)
-        self._seen, self._outages = revision, self._store.outages
+        self._seen = revision
 
     def note_outage(self) -> None:
-        """Give every lease its full time again at the next write, as when a server that was down comes back."""
+        """Give every lease its full time again, as when a server that was down comes back."""
         self._outages = -1
 
     def read_reports(self) -> None:
@@ -125,8 +127,10 @@ class StoredJournal(Journal):
     def take_stream(self) -> int:
         return self._store.write(self.rows.take_stream)
 
-    def _moment(self, head: "Head", outage: bool) -> Moment:
-        return Moment(head.now, head.now if outage else max(head.recovered_at, head.started_at))
+    def _moment(self, head: "Head", stalled: bool = False) -> Moment:
+        if stalled or self._outages != self._store.outages:
+            self._outages, self._recovered_at = self._store.outages, head.now
+        return Moment(head.now, max(self._recovered_at, head.recovered_at, head.started_at))
 
     def _catch_up(self, connection: "Connection", head: "Head", revision: int) -> None:
         if revision < self._seen:  # the database was restored from a backup

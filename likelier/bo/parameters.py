@@ -71,8 +71,9 @@ class _Range:
 
     def value_at(self, position: float) -> Any:
         if self.step is None:
-            return min(max(position, self.low), self.high)
-        index = min(max(round((position - self.low) / self.step), 0), self.levels - 1)
+            return float(min(max(position, self.low), self.high))
+        # Whole division keeps an integer exact where a float could not hold it.
+        index = min(max(int((2 * (position - self.low) + self.step) // (2 * self.step)), 0), self.levels - 1)
         if self._number is int:
             return self.low + index * self.step
         # In decimal, so that three steps of 0.1 are 0.3.

@@ -155,7 +155,7 @@ class Space:
             elif name not in given:
                 raise InputError(f"params needs a value for {name!r}.")
             elif given[name] in parameter:
-                given[name] = parameter.value_at(given[name] if self._exact(column) else positions[0, column].item())
+                given[name] = parameter.value_at(positions[0, column] if isinstance(parameter, Choice) else given[name])
             elif strict or np.isnan(positions[0, column]):
                 raise InputError(f"{given[name]!r:.60} is not a value of {name!r}, which is {to_json(parameter)}.")
         if strict and self.limits is not None and not (held := self.limits.hold(positions)[0]).all():
@@ -173,10 +173,6 @@ class Space:
         return self.checked(merged, strict=False)
 
     # Positions are in the user's units, with a choice as its index.
-
-    def _exact(self, column: int) -> bool:
-        """Whether the parameter is an integer too large to pass through a float."""
-        return self._grid[column] and max(abs(self._low[column]), abs(self._high[column])) > 2**53
 
     def _positions_of(self, rows: Sequence[Params]) -> Array:
         columns = [

@@ -74,7 +74,7 @@ def test_the_store_is_the_one_given_else_the_environments_else_in_this_folder(tm
 )
 def test_an_edited_space_learns_from_the_old_trials_and_leaves_them_alone(sqlite, sampler, edit):
     def objective(trial):
-        return abs(trial.params["x"] - 0.3)
+        return (trial.params["x"] - (1.3 if edit == {"x": Float(-3, 3)} else 0.3)) ** 2
 
     space = {"x": Float(0, 1), "kind": Choice(["a", "b"])}
     first = Study(space, "s", store=sqlite, sampler="random", seed=0)
@@ -83,7 +83,9 @@ def test_an_edited_space_learns_from_the_old_trials_and_leaves_them_alone(sqlite
     study = Study(space | edit, "s", store=sqlite, sampler=sampler)
     study.optimize(objective, 40)
     assert [trial.params for trial in study.trials[:30]] == before
-    assert sorted(trial.value for trial in study.trials[30:])[2] < 0.05
+    assert len(study.history) == 40
+    assert "start" not in study.trials[30].why
+    assert min(trial.value for trial in study.trials[30:]) < 0.01
     assert study.space.contains([study.best.params]).all()
 
 

@@ -140,6 +140,13 @@ def test_a_noisy_study_repeats_points():
     assert len(study.trials) == 9
 
 
+def test_an_integer_too_large_for_a_float_stays_exact():
+    study = Study({"seed": Int(0, 2**64)}, sampler="random")
+    assert 0 <= study.ask().params["seed"] <= 2**64
+    study.add({"seed": 2**63 + 1})
+    assert study.ask().params == {"seed": 2**63 + 1}
+
+
 def test_steps_of_a_tenth_are_exact():
     study = Study({"x": Float(0, 1, step=0.1)}, sampler="random")
     assert sorted(trial.params["x"] for trial in study.ask_batch(20)) == [tenths / 10 for tenths in range(11)]

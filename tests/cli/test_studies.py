@@ -17,7 +17,7 @@ SPACE = {
 @pytest.fixture
 def created(cli):
     Path("space.json").write_text(json.dumps(SPACE))
-    assert "created" in cli("create", "s", "--space", "space.json", "--sampler", "random", "--seed", 1).err
+    cli("create", "s", "--space", "space.json", "--sampler", "random", "--seed", 1)
 
 
 def test_a_study_begun_in_python_resumes_from_the_command_line_in_another_process(store):
@@ -93,11 +93,12 @@ def test_a_lease_is_renewed_and_told_by_its_attempt(cli):
         (["create", "s", "--space", "space.json", "--maximize"], "direction"),
         (["create", "t", "--space", "absent.toml"], "Cannot read absent.toml"),
         (["export", "s", "sheet.pdf"], ".csv or an .xlsx"),
-        (["import", "s", "space.json"], "no column 'value'"),
+        (["import", "s", "other.csv"], "no column 'value'"),
     ],
 )
 def test_bad_input_is_named_with_no_traceback_and_changes_nothing(cli, arguments, cause):
     cli("ask", "s")
+    Path("other.csv").write_text("number,score\n0,1\n")
     before = cli("show", "s", "--json").out
     ran = cli(*arguments, status=2)
     assert (ran.out, cause in ran.err, "Traceback" in ran.err) == ("", True, False)

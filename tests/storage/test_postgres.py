@@ -109,6 +109,15 @@ def test_after_a_network_outage_live_workers_get_time_to_renew(wire):
     assert study.renew(trial)
 
 
+def test_a_worker_that_only_waits_through_an_outage_still_takes_over_a_lost_trial(wire):
+    study = Study(SPACE, "s", store=wire.url, sampler="random")
+    study.ask(lease=0.3)
+    wire.dead = True
+    threading.Timer(0.3, setattr, (wire, "dead", False)).start()
+    study.optimize(lambda trial: 1.0, 1, timeout=60)
+    assert states(study) == ["complete"]
+
+
 def test_a_frozen_worker_does_not_stop_the_others(postgres):
     study = Study(SPACE, "s", store=postgres, sampler="random")
     frozen = Study.open("s", postgres)._keeper.journal.rows

@@ -34,7 +34,7 @@ def test_a_result_outlives_its_process_from_the_moment_tell_returns(sqlite):
         study.tell(study.ask(), 0.5)
         os.kill(os.getpid(), 9)
     """
-    start_python(code, sqlite).communicate()
+    assert f"created in {sqlite}" in start_python(code, sqlite).communicate()[1]
     assert Study.open("s", sqlite).best.value == 0.5
 
 
