@@ -1,4 +1,4 @@
-"""`read_series` beside `pandas.read_csv` on clean files. Each reading has a process of its own, to measure its memory."""
+"""`read_series` beside `pandas.read_csv` on clean files. Each reading has its own process, for its peak memory."""
 
 import argparse
 import multiprocessing

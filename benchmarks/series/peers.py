@@ -1,6 +1,6 @@
 """The peers, each as a function from (response, controls, rows to learn from, season) to draws of the later rows.
 
-`python -m benchmarks.series.peers` records their answers on the drawn placebos. BOOM needs Python 3.11 or older:
+`python -m benchmarks.series.peers` records their answers on the held-out placebos. BOOM needs Python 3.11 or older:
 pip install --only-binary BayesBoom BayesBoom seaborn.
 """
 
@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.series.panels import SETS, drawn
+from benchmarks.series.panels import HELD_OUT, drawn
 
 RECORDED = Path(__file__).parent / "recorded" / "placebo_peers.csv"
 
@@ -71,13 +71,12 @@ def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     RECORDED.parent.mkdir(exist_ok=True)
     rows = []
-    for panels in SETS.values():
-        for case in drawn(panels):
-            for peer in (boom, boom_bsts):
-                sums = peer(case.data, case.before, case.season, 500).sum(axis=1)
-                rows.append([case.panel, case.number, peer.__name__, *np.quantile(sums, [0.025, 0.5, 0.975])])
-            table = pd.DataFrame(rows, columns=["panel", "case", "peer", "lower", "median", "upper"])
-            table.to_csv(RECORDED, index=False, float_format="%.6g")
+    for case in drawn(HELD_OUT):
+        for peer in (boom, boom_bsts):
+            sums = peer(case.data, case.before, case.season, 500).sum(axis=1)
+            rows.append([case.panel, case.number, peer.__name__, *np.quantile(sums, [0.025, 0.5, 0.975])])
+        table = pd.DataFrame(rows, columns=["panel", "case", "peer", "lower", "median", "upper"])
+        table.to_csv(RECORDED, index=False, float_format="%.6g")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""CPU time of a whole `causal_impact` call with 1,000 kept draws, on one thread, beside the peers that are installed."""
+"""CPU time of a whole `causal_impact` call with 1,000 kept draws, on one thread, beside the installed peers."""
 
 import argparse
 import os

@@ -9,16 +9,19 @@ from likelier.bsts.arrays import Vector
 from likelier.bsts.components import AutoRegressive, Component, Holidays, Regression, Seasonal, Trend
 from likelier.bsts.design import Design, Series
 from likelier.bsts.holidays import recurring_days
+from likelier.bsts.kalman import gains
 from likelier.bsts.model import Model
 from likelier.bsts.prediction import one_step
+from likelier.bsts.problem import filter_columns, system_at
 from likelier.bsts.sampling import Sampler
+from likelier.bsts.spike_slab import factorise
 
 SMALL_COUNT = 10  # a median below this, or below three times it with zeros, is modelled as counts
 CYCLES_NEEDED = 1.5
 LOG_HEAD_START = 2.0  # in log likelihood: the linear scale has to be clearly better
 HEAVY_TAILS = 4.0  # standard errors of excess kurtosis
 DRIFTING_SEASON = 2.0  # standard errors of the errors' correlation a season apart
-LONGEST_DRIFTING_SEASON = 24
+LONGEST_SHORT_SEASON = 24  # a short season is always in and may drift; a long one has to earn its many columns
 DAMPING = 0.9
 LEAST_CORRELATION = 0.3
 
@@ -38,6 +41,19 @@ class Candidate(NamedTuple):
         values = self.design.series.response[self.design.known]
         log_jacobian = -len(values) * np.log(self.design.unit) - (np.log(values).sum() if self.design.logs else 0)
         return self.sampler.explore().evidence.mean() + log_jacobian
+
+    def log_bayes_factor(self, part: str) -> float:
+        """For the columns of this part, with everything else where the warm-up left it."""
+        problem, chain = self.sampler.problem, self.sampler.pilot.chain
+        system = system_at(problem.dynamics, chain.theta, problem.loadings, chain.spread)
+        chosen = np.flatnonzero(np.append(chain.selection.included, True))
+        gram = filter_columns(system, gains(system), problem.columns, chosen).gram
+        without = chain.selection._replace(included=chain.selection.included.copy())
+        without.included[self.design.parts[part]] = False
+        return (
+            factorise(problem.prior, chain.selection, gram, chosen)[1]
+            - factorise(problem.prior, without, gram, chosen)[1]
+        )
 
     def errors(self) -> Vector:
         draws, problem = self.sampler.explore(), self.sampler.problem
@@ -65,7 +81,7 @@ def choose(asked: Model, series: Series, seed: int) -> Candidate:
     model = replace(model, scale=best.design.model.scale)
 
     if asked.components is None:
-        model = replace(model, components=_refined(model, series, best.errors()))
+        model = replace(model, components=_refined(best))
     if asked.family == "auto" and not model.counts:
         if model.one(Holidays):
             best = Candidate.of(model, series, seed)
@@ -81,36 +97,38 @@ def _are_small_counts(values: Vector) -> bool:
 
 
 def _components(series: Series) -> list[Component]:
-    rows = len(series.response)
-    seasons: list[Seasonal] = []
-    for period in series.timeline.seasons.values():
-        if rows >= CYCLES_NEEDED * period:
-            seasons.append(Seasonal(period))
+    periods = series.timeline.seasons.values()
+    seasons = [Seasonal(period) for period in periods if len(series.response) >= CYCLES_NEEDED * period]
     return [Trend(DAMPING), AutoRegressive(least=LEAST_CORRELATION), *seasons, *[Regression()] * bool(series.names)]
 
 
-def _refined(model: Model, series: Series, errors: Vector) -> list[Component]:
-    """The components again, in the light of what they fail to predict."""
-    components = [
-        replace(each, drift=True) if isinstance(each, Seasonal) and _drifts(each.period, errors) else each
-        for each in model.components or ()
-    ]
+def _refined(candidate: Candidate) -> list[Component]:
+    """The components again, in the light of what they explain and what they fail to predict."""
+    series, errors, components = candidate.design.series, candidate.errors(), []
+    for each in candidate.design.model.components or ():
+        if not isinstance(each, Seasonal):
+            components.append(each)
+        elif each.period <= LONGEST_SHORT_SEASON:
+            components.append(replace(each, drift=_drifts(each.period, errors)))
+        elif candidate.log_bayes_factor(f"season {each.period:g}") > 0:
+            components.append(each)
     timeline, rows = series.timeline, len(errors)
-    if timeline.name == "day" and rows > timeline.seasons["yearly"] * 0.9:
-        if days := recurring_days(timeline.starts(0, rows), errors):
-            components.append(Holidays(days=days))
+    a_year_of_days = timeline.name == "day" and rows > timeline.seasons["yearly"] * 0.9
+    if a_year_of_days and (days := recurring_days(timeline.starts(0, rows), errors)):
+        components.append(Holidays(days=days))
     return components
 
 
 def _drifts(period: float, errors: Vector) -> bool:
     """A season that has changed leaves errors that resemble those of the cycles just before."""
     lag = round(period)
-    if period > LONGEST_DRIFTING_SEASON or len(errors) < 4 * lag:
+    if len(errors) < 4 * lag:
         return False
     limit = 3 * np.nanmedian(np.abs(errors))
     tame = np.nan_to_num(np.clip(errors, -limit, limit))
     correlation = tame[lag:] @ tame[:-lag] / (tame @ tame + 1e-300)
-    return (correlation + lag / len(errors)) * np.sqrt(len(errors)) > DRIFTING_SEASON  # fitting the season biases it
+    bias = lag / len(errors)  # from fitting the season
+    return bool((correlation + bias) * np.sqrt(len(errors)) > DRIFTING_SEASON)
 
 
 def _are_heavy_tailed(errors: Vector) -> bool:

@@ -158,8 +158,9 @@ class Design:
             theta.append(prior)
             return len(theta) - 1
 
+        centre = priors.LEVEL[0] - priors.LEVEL_BY_ROWS * np.log(self.rows / 80)
         drivers = [
-            driver("level", priors.LEVEL, trend or model.one(Level)),
+            driver("level", (np.clip(centre, *priors.LEVEL_RANGE), priors.LEVEL[1]), trend or model.one(Level)),
             driver("slope", priors.SLOPE, trend and trend.damping),
             driver("autoregression", priors.AUTOREGRESSION, order),
             *[-1] * (order - 1),
@@ -179,7 +180,7 @@ class Design:
                 "or give a drifting season fewer harmonics."
             )
         theta += [priors.FIRST_PARTIAL, *[priors.LATER_PARTIAL] * order][:order]
-        centre, width = np.array(theta).reshape(-1, 2).T.copy()
+        centres, widths = np.array(theta).reshape(-1, 2).T.copy()
         damping, first_level = float(trend.damping) if trend else 0.0, priors.FIRST_LEVEL
         return Dynamics(
             damping,
@@ -189,8 +190,8 @@ class Design:
             np.array(weights),
             first_level,
             not model.counts,
-            centre,
-            width,
+            centres,
+            widths,
         )
 
 

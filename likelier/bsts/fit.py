@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -79,7 +80,7 @@ class Fit:
         self._ahead = np.column_stack([series.controls[rows:], series.exposure[rows:]])
         self._latest = series.controls[rows - 1]
         self._particles: Particles | None = None
-        self._added: list[tuple[int, Matrix]] = []  # rows from `update`, each block with its first row's number
+        self._added: tuple[tuple[int, Matrix], ...] = ()  # rows from `update`, each block with its first row's number
 
     @property
     def data(self) -> pd.DataFrame:
@@ -108,8 +109,9 @@ class Fit:
 
     @cached_property
     def components(self) -> dict[str, pd.DataFrame]:
-        """Each component's `expected`, `lower` and `upper`. They add up on the model's scale, which may be logs."""
-        _, parts = self.posterior.past(int(np.clip(MAX_PAST_CELLS // self.rows, 40, 250)), self._rng(PAST))
+        """Each component's `expected`, `lower` and `upper`. They add up on the model's scale, such as logs."""
+        picks = self.posterior.evenly(int(np.clip(MAX_PAST_CELLS // self.rows, 40, 250)))
+        parts = self.posterior.past(picks, self._rng(PAST))
         index = self.data.index[: self.rows]
         return {name: pd.DataFrame(band(paths, self.sampling.level).T, index, BAND) for name, paths in parts.items()}
 
@@ -129,12 +131,12 @@ class Fit:
         return self.posterior.one_step_band(self.sampling.level, self._rng(PAST))
 
     def fill(self) -> pd.DataFrame:
-        """The response with its gaps filled: `expected`, `lower` and `upper`, which are the value itself where known."""
+        """The response with its gaps filled: `expected`, `lower` and `upper`, all equal where it is known."""
         values, rng = self.observed[: self.rows], self._rng(PAST)
         filled, gaps = np.tile(values, (3, 1)), np.flatnonzero(np.isnan(values))
         if len(gaps):
-            picks, parts = self.posterior.past(max(MAX_PAST_CELLS // self.rows, 40), rng)
-            links = np.sum([paths[:, gaps] for paths in parts.values()], axis=0)
+            picks = self.posterior.evenly(max(MAX_PAST_CELLS // self.rows, 40))
+            links = np.sum([paths[:, gaps] for paths in self.posterior.past(picks, rng).values()], axis=0)
             filled[:, gaps] = band(self.posterior.observe(picks, links, gaps, rng), self.sampling.level)
         return pd.DataFrame(filled.T, self.data.index[: self.rows], BAND)
 
@@ -147,7 +149,7 @@ class Fit:
 
         horizon = max(len(self._ahead), 1) if horizon is None else horizon
         check_count("horizon", horizon, 1, MAX_HORIZON)
-        return Forecast.of(self, horizon, self.sampling.level if level is None else check_level(level))
+        return Forecast.of(copy(self), horizon, self.sampling.level if level is None else check_level(level))
 
     def paths(self, horizon: int) -> Matrix:
         """(draws, horizon) futures of the response. The same horizon gives the same ones."""
@@ -159,8 +161,8 @@ class Fit:
         if len(ahead) < horizon:
             if needed := [*self.controls, *[self.columns.exposure] * (self.columns.exposure is not None)]:
                 raise InputError(
-                    f"The forecast needs {needed[0]!r} for {show(self.labels_ahead(len(ahead) + 1)[-1])}, where the data "
-                    "has no row. Add rows that have it and no response, shorten the horizon, or fit without it."
+                    f"The forecast needs {needed[0]!r} for {show(self.labels_ahead(len(ahead) + 1)[-1])}, "
+                    "where the data has no row. Add rows that have it and no response, or fit without it."
                 )
             ahead = np.ones((horizon, 1))
         blank = np.isnan(ahead[:, -1])
@@ -194,7 +196,7 @@ class Fit:
         controls[unneeded] = self._latest
         for name in ("posterior", "components", "diagnostics", "one_step_band"):
             self.__dict__.pop(name, None)
-        self._added.append((self.rows, values))
+        self._added += ((self.rows, values),)
         if fits and not (blank & ~unneeded).any():
             particles = self._particles = self._particles or Particles(self._posterior)
             particles.take_in(self.rows, response[:known], controls[:known], exposure[:known], self._rng(UPDATE))
@@ -225,13 +227,12 @@ class Fit:
         frame, names = with_time_index(rows), self._table.names
         if isinstance(frame.index, pd.DatetimeIndex) == (self.timeline.unit == "row") or not len(frame):
             raise InputError("update needs at least one row, with the same kind of index as the data that was fitted.")
-        present = [name for name in names if name in frame.columns or name not in self.columns.responses]
-        needed = [name for name in present if name in frame.columns or name in (*self.controls, self.columns.exposure)]
-        if not needed:
-            resolve(self.columns.responses[0], frame.columns)
-        given, index, _ = in_order(
-            numbers(frame, [resolve(name, frame.columns) for name in needed]), frame.index, needed
-        )
+        required = [*self.controls, self.columns.exposure]
+        if not (self.controls or self.columns.exposure):  # the rows can bring nothing but the response
+            required += self.columns.responses
+        needed = [name for name in names if name in frame.columns or name in required]
+        given = numbers(frame, [resolve(name, frame.columns) for name in needed])
+        given, index, _ = in_order(given, frame.index, needed)
         places = self.timeline.positions(index) - self.rows
         if places[0] < 0:
             raise InputError(
@@ -254,7 +255,7 @@ class Fit:
             values = np.full((stop, len(table.names)), np.nan)
             for first, block in [(0, table.values), *self._added]:
                 values[first : first + len(block)] = block
-            self._table, self._added = Table(values, table.names, table.labels(0, stop), self.timeline, table.notes), []
+            self._table, self._added = Table(values, table.names, table.labels(0, stop), self.timeline, table.notes), ()
         return self._table
 
     def _rng(self, purpose: int) -> np.random.Generator:

@@ -25,7 +25,7 @@ def estimate(draws: Vector, level: float) -> Estimate:
 
 
 def _ends(ordered: Matrix, level: float) -> tuple[Matrix, Matrix]:
-    """The ends are draws, so a value lies outside exactly when less than the tail's share of the draws lies beyond it."""
+    """The ends are draws, so a value is outside exactly when less than a tail's share of draws is beyond it."""
     outside = max(int(np.ceil(len(ordered) * (1 - level) / 2 - 1e-9)) - 1, 0)
     return ordered[outside], ordered[-1 - outside]
 

@@ -184,6 +184,13 @@ def whiten(
 
 
 @kernel
+def one_column(system: System, gains: Gains, values: Vector) -> Vector:
+    """The scaled one-step errors of a single series."""
+    states, only = np.zeros((len(system.shocks), 1)), np.zeros(1, np.int64)
+    return whiten(system, gains, values.reshape(1, -1), only, states, np.int64(0), len(values))[0]
+
+
+@kernel
 def _step(state: Triple, value: float, gain: Triple, damping: float, lag: float) -> tuple[Triple, float]:
     level, slope, auto = state
     error = value - level - auto
@@ -218,22 +225,24 @@ def _whiten_with_three(
 def simulate(system: System, start: Vector, normals: Matrix) -> Matrix:
     """A path of (n, m) states from the prior, whose first has the mean `start`. `normals` is its (n, m) noise."""
     n, m = len(normals), len(start)
-    lags, root, sizes = system.lags, cholesky(system.initial.copy()), np.sqrt(system.shocks)
-    path = np.empty((n, m))
+    lags, root = system.lags, cholesky(system.initial.copy())
+    path, sizes = np.empty((n, m)), np.empty(m)
     for i in range(m):
-        path[0, i] = start[i]
+        path[0, i], sizes[i] = start[i], np.sqrt(system.shocks[i])
         for j in range(i + 1):
             path[0, i] += root[i, j] * normals[0, j]
+    level, slope, first_walk = path[0, LEVEL], path[0, SLOPE], LAG + len(lags)
     for t in range(1, n):
-        path[t, LEVEL] = path[t - 1, LEVEL] + path[t - 1, SLOPE]
-        path[t, SLOPE] = system.damping * path[t - 1, SLOPE]
-        path[t, LAG] = 0.0
-        for lag in range(len(lags)):
-            path[t, LAG] += lags[lag] * path[t - 1, LAG + lag]
-        for i in range(LAG + 1, m):
-            path[t, i] = path[t - 1, i - 1 if i < LAG + len(lags) else i]
-        for i in range(m):
-            path[t, i] += sizes[i] * normals[t, i]
+        level += slope + sizes[LEVEL] * normals[t, LEVEL]
+        slope = system.damping * slope + sizes[SLOPE] * normals[t, SLOPE]
+        newest = lags[0] * path[t - 1, LAG] + sizes[LAG] * normals[t, LAG]
+        if m > 3:
+            for lag in range(1, len(lags)):
+                newest += lags[lag] * path[t - 1, LAG + lag]
+                path[t, LAG + lag] = path[t - 1, LAG + lag - 1]
+            for i in range(first_walk, m):
+                path[t, i] = path[t - 1, i] + sizes[i] * normals[t, i]
+        path[t, LEVEL], path[t, SLOPE], path[t, LAG] = level, slope, newest
     return path
 
 
@@ -242,14 +251,14 @@ def smooth(system: System, gains: Gains, values: Vector) -> Matrix:
     """The (n, m) mean of the states given all the values: the fast state smoother (section 4.6.2)."""
     n, m = gains.gain.shape
     lags, first_walk = system.lags, LAG + len(system.lags)
-    errors = whiten(system, gains, values.reshape(1, n), np.zeros(1, np.int64), np.zeros((m, 1)), np.int64(0), n)
+    errors = one_column(system, gains, values)
     pull, pulls = np.zeros(m), np.empty((n, m))  # r in the book: how later errors pull on each state
     for t in range(n - 1, -1, -1):
         pull[SLOPE] = pull[LEVEL] + system.damping * pull[SLOPE]
         newest = pull[LAG]
         for lag in range(len(lags)):
             pull[LAG + lag] = lags[lag] * newest + (pull[LAG + lag + 1] if lag + 1 < len(lags) else 0.0)
-        surprise = errors[0, t] * gains.scale[t]
+        surprise = errors[t] * gains.scale[t]
         for i in range(m):
             surprise -= gains.gain[t, i] * pull[i]
         pull[LEVEL] += surprise
@@ -257,11 +266,13 @@ def smooth(system: System, gains: Gains, values: Vector) -> Matrix:
         for walk in range(first_walk, m):
             pull[walk] += system.loadings[t, walk - first_walk] * surprise
         for i in range(m):
-            pulls[t, i] = pull[i] * np.sqrt(system.shocks[i])
+            pulls[t, i] = pull[i]
     # The smoothed path is the one that the smoothed innovations generate.
     start = np.zeros(m)
     for i in range(m):
-        pulls[0, i] = 0.0
+        pulls[0, i], size = 0.0, np.sqrt(system.shocks[i])
+        for t in range(n):
+            pulls[t, i] *= size
         for j in range(m):
             start[i] += system.initial[i, j] * pull[j]
     return simulate(system, start, pulls)

@@ -16,7 +16,7 @@ from numpy.random import Generator
 
 from likelier.bsts.arrays import Flags, Indices, Matrix, Vector
 from likelier.bsts.compiled import kernel
-from likelier.bsts.kalman import LEVEL, Gains, System, draw_states, gains, signal, whiten
+from likelier.bsts.kalman import LEVEL, Gains, System, draw_states, gains, one_column, signal
 from likelier.bsts.problem import Dynamics, Problem, filter_columns, system_at, without_regression
 from likelier.bsts.spike_slab import Regressed, Selection, draw_regression, factorise, flip_controls, log_fit, solve
 
@@ -82,11 +82,10 @@ def _log_densities(dynamics: Dynamics, proposal: Proposal, theta: Vector) -> tup
 
 
 @kernel
-def _log_likelihood(system: System, gain: Gains, rest: Matrix, regressed: Regressed) -> float:
-    states, only = np.zeros((len(system.shocks), 1)), np.zeros(1, np.int64)
-    errors, residual = whiten(system, gain, rest, only, states, np.int64(0), rest.shape[1]), 0.0
-    for t in range(rest.shape[1]):
-        residual += errors[0, t] ** 2
+def _log_likelihood(system: System, gain: Gains, rest: Vector, regressed: Regressed) -> float:
+    errors, residual = one_column(system, gain, rest), 0.0
+    for t in range(len(errors)):
+        residual += errors[t] ** 2
     return log_fit(regressed.shape, regressed.rate, residual) - gain.log_determinant / 2
 
 
@@ -103,7 +102,7 @@ def move_dynamics(
 ) -> tuple[System, Gains]:
     """Metropolis steps on θ, in place. Returns the system and the gains where they end."""
     theta, dynamics, d = chain.theta, problem.dynamics, len(chain.theta)
-    rest, candidate = without_regression(problem.columns, regressed.coefficients).reshape(1, -1), np.empty(d)
+    rest, candidate = without_regression(problem.columns, regressed.coefficients), np.empty(d)
     density, offered = _log_densities(dynamics, proposal, theta)
     density += _log_likelihood(system, gain, rest, regressed)
     for _ in range(proposal.steps):

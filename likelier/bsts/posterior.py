@@ -12,7 +12,7 @@ from likelier.bsts.families import add_noise, degrees
 from likelier.bsts.intervals import band
 from likelier.bsts.kalman import LAG, LEVEL
 from likelier.bsts.mcmc import Draws
-from likelier.bsts.prediction import OneStep, one_step, past_states, project
+from likelier.bsts.prediction import OneStep, one_step, past_states, project, with_signals
 from likelier.bsts.problem import Problem, variances_of_each
 from likelier.bsts.sampling import Sample
 
@@ -74,14 +74,18 @@ class Posterior:
         sd, shape = self.noise_sd(self.draws)[picks], self.draws.shape[picks]
         return self.design.natural(add_noise(self.family, links, sd, shape, exposure, rng))
 
-    def past(self, most: int, rng: Generator) -> tuple[Indices, dict[str, Matrix]]:
-        """Up to `most` of the draws, and each component's (draws, rows) paths on the model's scale."""
+    def evenly(self, most: int) -> Indices:
+        """Up to `most` of the draws that `past` can take."""
+        usable = with_signals(self.draws, self.sample.lengths)
+        return usable[np.linspace(0, len(usable) - 1, min(most, len(usable))).round().astype(int)]
+
+    def past(self, picks: Indices, rng: Generator) -> dict[str, Matrix]:
+        """Each component's (picks, rows) paths on the model's scale."""
         design, problem = self.design, self.problem
         first_walk = len(design.dynamics.drivers) - problem.loadings.shape[1]
-        picks, levels, lingering = [], [], []
+        levels, lingering = [], []
         drifts: dict[str, list[Vector]] = {name: [] for name in design.walks}
-        for draw, states in past_states(problem, self.draws, self.sample.lengths, most, rng):
-            picks.append(draw)
+        for states in past_states(problem, self.draws, self.sample.lengths, picks, rng):
             levels.append(states[:, LEVEL].copy())
             lingering.append(states[:, LAG].copy())
             for name, walks in design.walks.items():
@@ -92,4 +96,4 @@ class Posterior:
             parts[name] = parts.get(name, 0) + fixed + np.array(drifts.get(name, 0))
         if design.dynamics.order:
             parts["autoregression"] = np.array(lingering)
-        return np.array(picks), {name: design.unit * paths for name, paths in parts.items()}
+        return {name: design.unit * paths for name, paths in parts.items()}

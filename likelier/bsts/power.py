@@ -152,7 +152,7 @@ def power(
 
 
 class _Market:
-    """The rehearsals of one choice of what to treat. Sizes are log ratios or, if it goes below zero, amounts a period."""
+    """The rehearsals of one choice of what to treat. Sizes are log ratios or, if it goes below zero, amounts."""
 
     def __init__(self, table: Table, plan: Columns, model: Model | None, lengths: list[int], level: float, seed: int):
         self.table, self.plan, self.lengths, self.level, self.seed = table, plan, np.array(lengths), level, seed

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from likelier.bsts.arrays import Indices, Matrix, Vector
 from likelier.bsts.compiled import kernel
-from likelier.bsts.kalman import System, draw_states, gains, signal, simulate, whiten
+from likelier.bsts.kalman import LAG, LEVEL, System, advance, draw_states, gains, one_column, signal, simulate
 from likelier.bsts.mcmc import Draws
 from likelier.bsts.problem import Dynamics, Problem, system_at, without_regression
 
@@ -42,8 +42,7 @@ def project(dynamics: Dynamics, draws: Draws, sizes: Vector, loadings: Matrix, r
 def one_step(problem: Problem, theta: Vector, coefficients: Vector, spread: Vector) -> OneStep:
     system = system_at(problem.dynamics, theta, problem.loadings, np.minimum(spread, NO_WEIGHT))
     gain, rest = gains(system), without_regression(problem.columns, coefficients)
-    states = np.zeros((len(system.shocks), 1))
-    errors = whiten(system, gain, rest[None], np.zeros(1, np.int64), states, 0, len(rest))[0]
+    errors = one_column(system, gain, rest)
     mean, variance = problem.columns[-1] - errors / gain.scale, signal(problem.loadings, gain.gain) / gain.scale**2
     known = np.isfinite(spread)
     first = known.argmax()  # nothing is known before it, so it stands as its own prediction
@@ -53,32 +52,59 @@ def one_step(problem: Problem, theta: Vector, coefficients: Vector, spread: Vect
     return OneStep(mean, variance, np.where(known, errors, np.nan))
 
 
+def leave_one_out(problem: Problem, draws: Draws, picks: Indices) -> Matrix:
+    """(picks, known periods): each value's log density given all the others, for Gaussian noise.
+
+    These are the smoothing errors u and their variances D of Durbin and Koopman (2012, section 4.5.3).
+    """
+    systems = [system_at(problem.dynamics, draws.theta[draw], problem.loadings, problem.spread) for draw in picks]
+    filters = [gains(system) for system in systems]
+    rests = (without_regression(problem.columns, draws.coefficients[draw]) for draw in picks)
+    errors = np.array([one_column(*arguments) for arguments in zip(systems, filters, rests, strict=True)])
+    gain, scale = np.array([each.gain for each in filters]), np.array([each.scale for each in filters])
+    _, n, m = gain.shape
+    transitions = np.tile(np.eye(m), (len(picks), 1, 1))
+    for system, transition in zip(systems, transitions, strict=True):
+        advance(system, transition)
+    loading = np.zeros((n, m))
+    loading[:, [LEVEL, LAG]], loading[:, m - problem.loadings.shape[1] :] = 1, problem.loadings
+    pull, curvature = np.zeros((len(picks), m, 1)), np.zeros_like(transitions)
+    surprises, precisions = np.empty((2, len(picks), n))
+    for t in reversed(range(n)):
+        pull, curvature = transitions.mT @ pull, transitions.mT @ curvature @ transitions
+        moves, z = gain[:, t, :, None], loading[t, :, None]
+        shared = curvature @ moves
+        surprises[:, t] = errors[:, t] * scale[:, t] - (moves.mT @ pull).ravel()
+        precisions[:, t] = scale[:, t] ** 2 + (moves.mT @ shared).ravel()
+        pull = pull + z * surprises[:, t, None, None]
+        curvature = curvature - shared * z.T - z * shared.mT + precisions[:, t, None, None] * z * z.T
+    known, variance = np.isfinite(problem.spread), draws.scale[picks, None] ** 2
+    surprises, precisions = surprises[:, known], precisions[:, known]
+    return (np.log(precisions / (2 * np.pi * variance)) - surprises**2 / (precisions * variance)) / 2
+
+
 def with_signals(draws: Draws, lengths: list[int]) -> Indices:
-    """The draw that each stored signal belongs to: the last one to be written into its slot."""
+    """The draws whose past can be rebuilt. A stored signal belongs to the last draw that was written into its slot."""
     slots = len(draws.signals) // len(lengths)
-    if slots >= min(lengths):
-        return np.arange(len(draws.signals))
+    if len(draws.signals) in (0, len(draws.scale)):
+        return np.arange(len(draws.scale))
     starts = np.cumsum([0, *lengths[:-1]])
     return np.concatenate(
         [at + (np.arange(1, slots + 1) * n - 1) // slots for at, n in zip(starts, lengths, strict=True)]
     )
 
 
-def past_states(
-    problem: Problem, draws: Draws, lengths: list[int], most: int, rng: Generator
-) -> Iterator[tuple[int, Matrix]]:
-    """Up to `most` evenly spaced draws, each with a path of its (n, m) states.
+def past_states(problem: Problem, draws: Draws, lengths: list[int], picks: Indices, rng: Generator) -> Iterator[Matrix]:
+    """A path of (n, m) states for each of these draws, which are among `with_signals`.
 
     With other noise than Gaussian, the chain's own signal is split into states, as an observation without noise.
     """
     stored = len(draws.signals)
-    owners = with_signals(draws, lengths) if stored else np.arange(len(draws.scale))
     spread = np.full(len(problem.spread), NO_NOISE) if stored else problem.spread
-    for slot in np.linspace(0, len(owners) - 1, min(most, len(owners))).round().astype(int):
-        draw = owners[slot]
+    for draw, slot in zip(picks, with_signals(draws, lengths).searchsorted(picks), strict=True):
         system = system_at(problem.dynamics, draws.theta[draw], problem.loadings, spread)
         rest = without_regression(problem.columns, draws.coefficients[draw])
         if stored:
             rest += draws.signals[slot] - problem.columns[-1]
         normals = draws.scale[draw] * rng.standard_normal((len(rest), len(system.shocks) + 1))
-        yield draw, draw_states(system, gains(system), rest, normals)
+        yield draw_states(system, gains(system), rest, normals)

@@ -5,8 +5,10 @@ as a ratio to the noise's. A group's prior is the shape and rate of an inverse g
 over σ².
 """
 
-LEVEL = (-3.0, 2.0)
-SLOPE = (-7.0, 2.0)
+LEVEL = (-3.0, 2.5)  # with 80 rows
+LEVEL_BY_ROWS = 1.5  # the centre falls by this much as the log of the rows grows: long records have short periods
+LEVEL_RANGE = (-6.0, 0.0)
+SLOPE = (-3.5, 1.5)  # as a ratio to the level's
 AUTOREGRESSION = (-0.5, 1.5)
 SEASON_DRIFT = (-4.0, 2.0)
 COEFFICIENT_DRIFT = (-5.0, 2.5)

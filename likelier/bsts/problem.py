@@ -2,11 +2,11 @@
 
 n: periods   m: states   K: columns of the regression   d: parameters of the dynamics, θ
 
-θ holds a log ratio for each shock's variance, then the autoregression's partial correlations as logits of their range. The noise
-and the autoregression's shocks make up the passing variance: the autoregression's ratio is to the noise, and every
-other is to their sum, which the data fixes far better than either part. Where the scale σ is unknown, the variances
-are the shares of σ² that these ratios imply, so σ is near the size of a one-step error whichever part dominates.
-For counts the noise is known, and each ratio is to one.
+θ holds a log ratio for each shock's variance, then the autoregression's partial correlations as logits. The slope's
+ratio is to the level's, and the autoregression's is to the noise's. Every other is to the passing variance, the sum of
+the noise's and the autoregression's, which the data fixes far better than either part. Where the scale σ is unknown,
+the variances are the shares of σ² that these ratios imply, so σ is near the size of a one-step error whichever part
+dominates. For counts the noise is known, and the passing variance is taken as one.
 """
 
 from typing import NamedTuple
@@ -56,6 +56,8 @@ def variances(dynamics: Dynamics, theta: Vector) -> Vector:
     values = np.ones(len(theta) - dynamics.order + 1)
     for i in range(1, len(values)):
         values[i] = np.exp(theta[i - 1])
+    if dynamics.drivers[SLOPE] >= 0:
+        values[1 + dynamics.drivers[SLOPE]] *= values[1 + dynamics.drivers[LEVEL]]
     if dynamics.shares:
         if dynamics.order:
             values[0] = 1 / (1 + values[1 + dynamics.drivers[LAG]])

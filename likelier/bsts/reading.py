@@ -74,6 +74,8 @@ def series_of(
 
     if labels:
         frame = spread(times, labels, {column.name: _finite(table, column, decimal) for column in numbers})
+        for note in frame.attrs.get("notes", ()):
+            log.warning(note)
     else:
         values = np.empty((len(table), len(numbers)), order="F")
         for place, column in enumerate(numbers):

@@ -39,7 +39,7 @@ _CLASSES = {
 
 
 def save(result: Impact | Forecast, name: str, store: Any = None) -> int:
-    """Keep a result, with any evidence computed for it so far, as the latest version under `name`. Returns that version."""
+    """Keep a result and the evidence computed for it so far, as the latest version under `name`, which is returned."""
     workings(result)
     with zipfile.ZipFile(tables := io.BytesIO(), "w") as archive:
         encoded = _encode(result, archive)

@@ -28,7 +28,7 @@ class Table:
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        return pd.DataFrame(self.values, self.index, self.names)
+        return pd.DataFrame(self.values, self.index, self.names, copy=False)
 
     def column(self, name: Hashable) -> Vector:
         return self.values[:, self.names.index(name)]

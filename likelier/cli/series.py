@@ -85,6 +85,7 @@ def impact(
         draws=draws,
         seed=seed,
     )
+    _add_notes(result, data)
     _deliver(result, as_json, chart, table, report=report, placebos=placebos, save=save, store=store)
 
 
@@ -120,6 +121,7 @@ def forecast(
     result = likelier.forecast(
         data, response, horizon, controls=controls, model=model, level=level, draws=draws, seed=seed
     )
+    _add_notes(result, data)
     _deliver(result, as_json, chart, table, report=report, save=save, store=store)
 
 
@@ -229,6 +231,10 @@ def _read(
     from likelier import read_series
 
     return read_series(file, time=time, by=by, sheet=sheet, day_first=day_first, decimal=decimal)
+
+
+def _add_notes(result: Any, data: pd.DataFrame) -> None:
+    result.assumptions += [note for note in data.attrs.get("notes", ()) if note not in result.assumptions]
 
 
 def _model(family: str, scale: str, exposure: str | None) -> Model | None:
