@@ -23,6 +23,7 @@ from likelier.service.dashboard import studies as study_pages
 from likelier.service.dashboard.rendering import STATIC, page
 from likelier.service.guard import Guard
 from likelier.service.problems import problem_of
+from likelier.service.shortcut import Shortcut
 
 THREADS = 256  # requests in progress; most are waiting for a study, and must not keep others from theirs
 
@@ -43,14 +44,14 @@ def create_app(backend: Backend) -> ASGIApp:
     app = FastAPI(lifespan=running, docs_url=None, redoc_url=None, redirect_slashes=False)
     app.state.backend = backend
     for part in (studies, sync, analyses, home, new_study, study_pages, trials, analysis_pages):
-        app.include_router(part.router)
+        app.router.routes += part.router.routes
     app.mount("/static", StaticFiles(directory=STATIC))
     app.get("/healthz", tags=["server"], openapi_extra={"security": []})(health)
     for kind in (LikelierError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, _answer_error)
     app.add_exception_handler(ClientDisconnect, lambda request, error: Response(status_code=400))
     app.openapi = lambda: _schema(app)  # type: ignore[method-assign]
-    return Guard(app, backend.access)
+    return Guard(Shortcut(app, [studies.ask, studies.tell, sync.sync_ask, sync.sync_edit]), backend.access)
 
 
 async def health() -> dict[str, str]:

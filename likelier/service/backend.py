@@ -18,6 +18,7 @@ class Backend:
         self.store.write(lambda connection: None)  # a store that cannot be used is refused at once
         self.studies = Studies(self.store, serves_leases=True)
         self.drawer = Helper(named, PATIENCE)  # for what somebody is waiting to see: charts, sheets and uploads
+        self.reporter = Helper(named, PATIENCE)  # a report's checks may take many fits, which charts must not wait for
         self.jobs = JobRunner(self.store, Helper(named, PATIENCE))
 
     def start(self) -> None:
@@ -26,3 +27,4 @@ class Backend:
     def stop(self) -> None:
         self.jobs.stop()
         self.drawer.stop()
+        self.reporter.stop()

@@ -10,6 +10,7 @@ import time
 import weakref
 from collections.abc import Sequence
 from datetime import datetime
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
@@ -34,6 +35,7 @@ FIRST_PATIENCE = 5.0  # seconds; a server that has never answered is more likely
 AWAY = (502, 503, 504)  # from a proxy without its server, or a server without its database
 
 _ERRORS = {kind.__name__: kind for kind in (InputError, NotFoundError, errors.ConflictError, SpaceExhausted)}
+_parsed = lru_cache(httpx.URL)  # parsing an address takes as long as sending to it
 
 
 class Server:
@@ -52,12 +54,12 @@ class Server:
         self.where = str(url).rstrip("/")
         if (token := token_from_environment()) is None:
             raise StoreError(f"The server {self.where} needs its token. Put it in ${TOKEN_VARIABLE}.")
-        self._url, self._token, self._reached = url, token, False
+        self._url, self._reached = url, False
+        self._headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
         self.connect()
 
     def connect(self) -> None:
         self._http = httpx.Client(
-            headers={"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"},
             timeout=httpx.Timeout(300, connect=FIRST_PATIENCE),
             trust_env=not is_loopback(self._url.host),  # a proxy would be shown the token, and cannot reach us
         )
@@ -65,10 +67,11 @@ class Server:
 
     def call(self, method: str, path: str, body: dict[str, Any] | None = None) -> Any:
         content = None if body is None else json.dumps(body, separators=(",", ":"))
+        request = httpx.Request(method, _parsed(f"{self.where}/api{path}"), headers=self._headers, content=content)
         started, warned, pause = time.monotonic(), -math.inf, 0.02
         while True:
             try:
-                response = self._http.request(method, f"{self.where}/api{path}", content=content)
+                response = self._http.send(request)
             except httpx.TransportError as error:
                 reason = str(error) or type(error).__name__
             else:

@@ -19,11 +19,9 @@ _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
     "connect-src 'self'; frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'self'"
 )
-_MARKS = [
-    (b"content-security-policy", _POLICY.encode()),
-    (b"x-content-type-options", b"nosniff"),
-    (b"referrer-policy", b"same-origin"),
-]
+_JSON = (b"content-type", b"application/json")
+_MARKS = [(b"x-content-type-options", b"nosniff")]
+_PAGE_MARKS = [*_MARKS, (b"content-security-policy", _POLICY.encode()), (b"referrer-policy", b"same-origin")]
 _NOT_KEPT = (b"cache-control", b"no-store")
 _KEPT = (b"cache-control", b"public, max-age=31536000, immutable")  # a static file's address holds its digest
 
@@ -50,8 +48,9 @@ class Guard:
 
         async def marked(message: Message) -> None:
             if message["type"] == "http.response.start":
-                kept = path.startswith("/static/") and message["status"] < 400
-                message["headers"] = [*message.get("headers", ()), *_MARKS, _KEPT if kept else _NOT_KEPT]
+                own, kept = list(message.get("headers", ())), path.startswith("/static/") and message["status"] < 400
+                marks = _MARKS if _JSON in own else _PAGE_MARKS
+                message["headers"] = [*own, *marks, _KEPT if kept else _NOT_KEPT]
             await send(message)
 
         answer = self._stranger(scope, headers)

@@ -23,6 +23,7 @@ from likelier.storage.store import Store
 P = ParamSpec("P")
 T = TypeVar("T")
 
+IDLE = 1800  # seconds without a task, after which it ends and gives back its memory
 NICENESS = 4  # any more, and it all but stops on a machine where workers keep every core busy
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -49,7 +50,9 @@ class Helper:
                     self._executor.shutdown(wait=False)
             self._news, outlet = Pipe(duplex=False)
             arguments = *self._arguments, outlet
-            self._executor = loky.ProcessPoolExecutor(1, initializer=_begin, initargs=arguments, env=_ONE_THREAD)
+            self._executor = loky.ProcessPoolExecutor(
+                1, timeout=IDLE, initializer=_begin, initargs=arguments, env=_ONE_THREAD
+            )
             return self._executor.submit(_perform, task, *args, **kwargs)
 
     def run(self, task: Callable[Concatenate[Studies, P], T], *args: P.args, **kwargs: P.kwargs) -> T:

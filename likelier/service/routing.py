@@ -9,10 +9,23 @@ from fastapi import HTTPException, Request, Response
 from fastapi.routing import APIRoute
 from starlette.convertors import Convertor, register_url_convertor
 
-from likelier.service.limits import MAX_NESTING
+from likelier.errors import InputError
+from likelier.service.limits import MAX_KEY, MAX_NESTING
 
 if TYPE_CHECKING:
     from likelier.service.backend import Backend
+
+# Describes the header that `idempotency_key` reads.
+KEYED = {
+    "parameters": [
+        {
+            "name": "Idempotency-Key",
+            "in": "header",
+            "schema": {"type": "string", "maxLength": MAX_KEY},
+            "description": "Any text that is new for each request. A repeat with the same key acts only once.",
+        }
+    ]
+}
 
 
 class _Text(Convertor[str]):
@@ -34,7 +47,13 @@ def backend(request: Request) -> "Backend":
     return request.app.state.backend
 
 
-class _JsonRequest(Request):
+def idempotency_key(request: Request, action: str) -> str | None:
+    if len(key := request.headers.get("idempotency-key", "")) > MAX_KEY:
+        raise InputError(f"An Idempotency-Key has at most {MAX_KEY} characters.")
+    return f"{action} {key}" if key else None
+
+
+class JsonRequest(Request):
     async def json(self) -> Any:
         body = await self.body()
         too_deep = HTTPException(422, f"The body is nested more than {MAX_NESTING} deep.")
@@ -61,6 +80,6 @@ class JsonRoute(APIRoute):
 
         async def handle_as_json(request: Request) -> Response:
             request.scope["headers"] = [(b"content-type", b"application/json"), *request.scope["headers"]]
-            return await handle(_JsonRequest(request.scope, request.receive))
+            return await handle(JsonRequest(request.scope, request.receive))
 
         return handle_as_json

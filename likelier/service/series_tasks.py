@@ -23,9 +23,9 @@ if TYPE_CHECKING:
 Packed: TypeAlias = tuple[dict[str, Any], bytes]  # a document and its data, as the store keeps them
 
 
-def warm_up(studies: Studies) -> None:
-    for module in ("likelier.bsts.reading", "likelier.service.preview", "likelier.bsts.fit"):
-        import_module(module)
+def warm_up(studies: Studies, module: str) -> None:
+    """Load now what the next page will need."""
+    import_module(module)
 
 
 def read_upload(studies: Studies, content: bytes, options: dict[str, Any]) -> Packed:

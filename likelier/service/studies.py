@@ -6,6 +6,8 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar, cast
 
+from anyio import to_thread
+
 from likelier.bo.journal import StoredJournal
 from likelier.bo.ledger import Ledger
 from likelier.bo.settings import OWN_SAMPLER, Settings, given_settings
@@ -15,6 +17,7 @@ from likelier.storage.store import Store
 from likelier.storage.studies import StudyRows
 
 T = TypeVar("T")
+Key = tuple[str, str | None]  # a name, and the JSON of any settings that are kept to
 
 MAX_OPEN = 64
 
@@ -33,10 +36,11 @@ class Resumed(NamedTuple):
 class Studies:
     def __init__(self, store: Store, *, serves_leases: bool = False) -> None:
         self.store = store
-        self._open: OrderedDict[tuple[str, str], Opened] = OrderedDict()
+        self._open: OrderedDict[Key, Opened] = OrderedDict()
         self._lock = threading.Lock()
         self._opening = threading.Lock()
         self._serves_leases = serves_leases
+        self._is_sqlite = store.database.engine.dialect.name == "sqlite"
         self._reprieved: set[int] = set()
 
     def create(self, name: str, settings: dict[str, Any]) -> Resumed:
@@ -58,7 +62,28 @@ class Studies:
         Another process may have changed the study, or deleted it and used its name again. That shows as a refusal,
         which is then worth a second try.
         """
-        key = name, json.dumps(own_settings)
+        return self._use(_key(name, own_settings), work, own_settings)
+
+    async def promptly(
+        self, name: str, work: Callable[[Opened], T], own_settings: dict[str, Any] | None = None, proposals: int = 0
+    ) -> T:
+        """`use_opened` for an ask or a tell, where the way to a thread and back can cost more than the work.
+
+        So it is done on the spot if it will be brief and has nothing to wait for but SQLite, which serves one at a
+        time in any case.
+        """
+        key = _key(name, own_settings)
+        opened = self._open.get(key) if self._is_sqlite and proposals <= 1 else None
+        if opened is not None and not (proposals and opened.study._settings.sampler == "gp"):
+            lock = opened.study._keeper.lock
+            if lock.acquire(blocking=False):
+                try:
+                    return self._use(key, work, own_settings)
+                finally:
+                    lock.release()
+        return await to_thread.run_sync(self._use, key, work, own_settings)
+
+    def _use(self, key: Key, work: Callable[[Opened], T], own_settings: dict[str, Any] | None) -> T:
         opened = self._get(key, own_settings)
         settings = opened.study._settings
         try:
@@ -67,7 +92,7 @@ class Studies:
             try:
                 opened.study._keeper.read()
             except NotFoundError:
-                self.forget(name)
+                self.forget(key[0])
                 return work(self._get(key, own_settings))
             if opened.study._settings is settings:
                 raise
@@ -82,7 +107,7 @@ class Studies:
             for key in [key for key in self._open if key[0] == name]:
                 del self._open[key]
 
-    def _get(self, key: tuple[str, str], own_settings: dict[str, Any] | None) -> Opened:
+    def _get(self, key: Key, own_settings: dict[str, Any] | None) -> Opened:
         with self._lock:
             if key in self._open:
                 self._open.move_to_end(key)
@@ -112,6 +137,10 @@ class Studies:
                 study._keeper.edit([])
             self._reprieved.add(journal.rows.id)
         return Opened(study, journal.rows, self.store.read(journal.rows.created_at) or 0.0)
+
+
+def _key(name: str, own_settings: dict[str, Any] | None) -> Key:
+    return name, None if own_settings is None else json.dumps(own_settings)
 
 
 def checked_settings(settings: dict[str, Any]) -> dict[str, Any]:

@@ -13,9 +13,9 @@ from likelier.errors import InputError, NotFoundError
 from likelier.service import analyses, limits, series_tasks
 from likelier.service.answers import download, iso, json_answer
 from likelier.service.api import shapes
-from likelier.service.api.shapes import IdempotencyKey, Limit, Offset, page_of
+from likelier.service.api.shapes import Limit, Offset, page_of
 from likelier.service.api.studies import FILE_BODY
-from likelier.service.routing import JsonRoute, backend
+from likelier.service.routing import KEYED, JsonRoute, backend, idempotency_key
 from likelier.storage import jobs
 from likelier.storage.analyses import latest_version, list_analyses
 from likelier.storage.schema import check_name
@@ -134,16 +134,16 @@ def get_series(request: Request, series_id: str) -> Response:
     return json_answer(jobs.upload_document(backend(request).store, series_id))
 
 
-@router.post("/jobs/impact", response_model=Job, status_code=202, responses=_BUSY)
-def queue_impact(request: Request, body: NewImpact, key: IdempotencyKey = None) -> Response:
+@router.post("/jobs/impact", response_model=Job, status_code=202, responses=_BUSY, openapi_extra=KEYED)
+def queue_impact(request: Request, body: NewImpact) -> Response:
     """Measure what an intervention did. The fields are the arguments of `causal_impact`."""
-    return _queue(request, "impact", body, key)
+    return _queue(request, "impact", body)
 
 
-@router.post("/jobs/forecast", response_model=Job, status_code=202, responses=_BUSY)
-def queue_forecast(request: Request, body: NewForecast, key: IdempotencyKey = None) -> Response:
+@router.post("/jobs/forecast", response_model=Job, status_code=202, responses=_BUSY, openapi_extra=KEYED)
+def queue_forecast(request: Request, body: NewForecast) -> Response:
     """Predict the periods after the last known response. The fields are the arguments of `forecast`."""
-    return _queue(request, "forecast", body, key)
+    return _queue(request, "forecast", body)
 
 
 @router.get("/jobs", response_model=JobPage)
@@ -188,11 +188,12 @@ def get_report(request: Request, name: str, version: Version = None) -> Response
     """A saved analysis, as one HTML file that works offline."""
     server = backend(request)
     return download(
-        server.drawer.run(series_tasks.report, name, version or latest_version(server.store, name)), name, "html"
+        server.reporter.run(series_tasks.report, name, version or latest_version(server.store, name)), name, "html"
     )
 
 
-def _queue(request: Request, kind: str, body: NewJob, key: str | None) -> Response:
+def _queue(request: Request, kind: str, body: NewJob) -> Response:
+    key = idempotency_key(request, "job")
     server, settings = backend(request), body.model_dump(exclude={"name", "series"}, exclude_none=True)
     with suppress(NotFoundError):  # a repeat gets its job even when the upload is no longer kept
         return json_answer(_shown(jobs.load_job(server.store, analyses.job_id(key))), 202)

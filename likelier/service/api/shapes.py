@@ -6,7 +6,7 @@ A field marked `Checked` is only described here. The library checks it, so that 
 from datetime import datetime
 from typing import Annotated, Any, Literal, TypeAlias
 
-from fastapi import Header, Query
+from fastapi import Query
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic import SkipValidation as Checked
 
@@ -18,14 +18,6 @@ Direction: TypeAlias = Literal["minimize", "maximize"]
 Number: TypeAlias = float | Literal["NaN", "Infinity", "-Infinity"]
 Sampler: TypeAlias = Literal["gp", "tpe", "random"]
 
-IdempotencyKey = Annotated[
-    str | None,
-    Header(
-        alias="Idempotency-Key",
-        max_length=limits.MAX_KEY,
-        description="Any text that is new for each request. A repeat with the same key gets the first one's answer.",
-    ),
-]
 Offset = Annotated[int, Query(ge=0, description="How many to skip.")]
 Limit = Annotated[int, Query(ge=1, le=limits.MAX_PAGE, description="The most to return.")]
 

@@ -14,9 +14,10 @@ from likelier.errors import ConflictError
 from likelier.service import study_tasks
 from likelier.service.answers import FILE_TYPES, download, iso, json_answer
 from likelier.service.api import shapes
-from likelier.service.api.shapes import IdempotencyKey, Limit, Offset, page_of
+from likelier.service.api.shapes import Limit, Offset, page_of
 from likelier.service.limits import MAX_BATCH
-from likelier.service.routing import JsonRoute, backend
+from likelier.service.routing import KEYED, JsonRoute, backend, idempotency_key
+from likelier.service.studies import Opened
 from likelier.storage import studies as stored
 
 router = APIRouter(route_class=JsonRoute, responses=shapes.ERRORS, tags=["studies"])
@@ -29,21 +30,22 @@ FILE_BODY = {"requestBody": {"required": True, "content": {"application/octet-st
 _NOT_FINITE = ("NaN", "Infinity", "-Infinity")
 
 
-# Routes are tried in order, so the busiest come first.
-
-
-@router.post(STUDY + "/ask", response_model=shapes.Trial)
-def ask(request: Request, name: str, body: shapes.Ask | None = None, key: IdempotencyKey = None) -> Response:
+@router.post(STUDY + "/ask", response_model=shapes.Trial, openapi_extra=KEYED)
+async def ask(request: Request, name: str, body: shapes.Ask | None = None) -> Response:
     """A trial to run. The status is 409 when the budget or a finite space is used up."""
-    if not (trials := _ask(request, name, body or shapes.Ask(), 1, key)):
+    if not (trials := await _ask(request, name, body or shapes.Ask(), 1)):
         raise ConflictError("The study's finished and leased trials fill the budget.")
     return json_answer(trials[0])
 
 
 @router.post(TRIAL + "/tell", response_model=shapes.Trial)
-def tell(request: Request, name: str, number: int, body: shapes.Tell) -> Response:
+async def tell(request: Request, name: str, number: int, body: shapes.Tell) -> Response:
     """Record a result. It is on disk when this answers. The same one twice is harmless, and another is a 409."""
-    return _on(request, name, lambda study: study.tell(_held(study, number, body), **_result(body)))
+
+    def work(opened: Opened) -> Trial:
+        return opened.study.tell(_held(opened.study, number, body), **_result(body))
+
+    return json_answer((await backend(request).studies.promptly(name, work)).to_dict())
 
 
 @router.post(TRIAL + "/report", response_model=shapes.Verdict)
@@ -83,19 +85,20 @@ def discard(request: Request, name: str, number: int) -> Response:
     return _on(request, name, lambda study: study.discard(number))
 
 
-@router.post(STUDY + "/ask-batch", response_model=shapes.Batch)
-def ask_batch(request: Request, name: str, body: shapes.AskBatch, key: IdempotencyKey = None) -> Response:
+@router.post(STUDY + "/ask-batch", response_model=shapes.Batch, openapi_extra=KEYED)
+async def ask_batch(request: Request, name: str, body: shapes.AskBatch) -> Response:
     """Trials to run side by side."""
-    return json_answer({"trials": _ask(request, name, body, body.count, key)})
+    return json_answer({"trials": await _ask(request, name, body, body.count)})
 
 
-@router.post(STUDY + "/trials", response_model=shapes.Trial)
-def add(request: Request, name: str, body: shapes.Add, key: IdempotencyKey = None) -> Response:
+@router.post(STUDY + "/trials", response_model=shapes.Trial, openapi_extra=KEYED)
+def add(request: Request, name: str, body: shapes.Add) -> Response:
     """Record a result that is known from before or, without a value, the next thing to try."""
+    token = idempotency_key(request, "add") or secrets.token_urlsafe(9)
 
     def work(study: Study) -> Trial:
         result = results.checked_result(study._settings, **_result(body))
-        return study._apply(study._addition(body.params, result, f"add {key}" if key else secrets.token_urlsafe(9)))
+        return study._apply(study._addition(body.params, result, token))
 
     return _on(request, name, work)
 
@@ -181,9 +184,10 @@ def _on(request: Request, name: str, work: Any) -> Response:
     return json_answer(found.to_dict() if isinstance(found, Trial) else found)
 
 
-def _ask(request: Request, name: str, body: shapes.Ask, count: object, key: str | None) -> list[dict[str, Any]]:
-    asked = checked_request(count, body.lease, body.budget, token=f"ask {key}" if key else None)
-    return [trial.to_dict() for trial in backend(request).studies.use(name, lambda study: study._ask(asked))]
+async def _ask(request: Request, name: str, body: shapes.Ask, count: object) -> list[dict[str, Any]]:
+    asked = checked_request(count, body.lease, body.budget, token=idempotency_key(request, "ask"))
+    trials = await backend(request).studies.promptly(name, lambda opened: opened.study._ask(asked), None, asked.count)
+    return [trial.to_dict() for trial in trials]
 
 
 def checked_request(count: object, lease: object, budget: object, **names: str | None) -> keeper.Request:

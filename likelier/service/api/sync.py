@@ -103,32 +103,35 @@ class Changes(shapes.Answer):
 
 
 @router.post(SYNC + "/ask", response_model=Changes)
-def sync_ask(request: Request, name: str, body: Asking) -> Response:
+async def sync_ask(request: Request, name: str, body: Asking) -> Response:
     """Ask for trials. The result is their records."""
     asked = checked_request(body.count, body.lease, body.budget, holder=body.holder, token=body.token)
-    return _sync(request, name, body.cursor, lambda study: _rows(study._keeper.ask(asked)))
+    work = _syncing(body.cursor, lambda study: _rows(study._keeper.ask(asked)))
+    return await backend(request).studies.promptly(name, work, body.cursor.settings, asked.count)
 
 
 @router.post(SYNC + "/edit", response_model=Changes)
-def sync_edit(request: Request, name: str, body: Editing) -> Response:
+async def sync_edit(request: Request, name: str, body: Editing) -> Response:
     """Apply all of the edits or none. The result is each one's record."""
 
-    def work(study: Study) -> list[TrialRow]:
-        return _rows(study._keeper.edit([_checked(study, edit) for edit in body.edits]))
+    def edit(study: Study) -> list[TrialRow]:
+        return _rows(study._keeper.edit([_checked(study, each) for each in body.edits]))
 
-    return _sync(request, name, body.cursor, work)
+    return await backend(request).studies.promptly(name, _syncing(body.cursor, edit), body.cursor.settings)
 
 
 @router.post(SYNC + "/read", response_model=Changes)
 def sync_read(request: Request, name: str, body: Read) -> Response:
     """Only what has changed: the reports too, if their revision is given."""
-    return _sync(request, name, body.cursor, lambda study: None, body.reports_revision)
+    work = _syncing(body.cursor, lambda study: None, body.reports_revision)
+    return backend(request).studies.use_opened(name, work, body.cursor.settings)
 
 
 @router.post(SYNC + "/should-stop", response_model=Changes)
 def sync_should_stop(request: Request, name: str, body: Stopping) -> Response:
     """The result is whether the trial's reports make it not worth finishing."""
-    return _sync(request, name, body.cursor, lambda study: study._keeper.should_stop(body.number, body.attempt))
+    work = _syncing(body.cursor, lambda study: study._keeper.should_stop(body.number, body.attempt))
+    return backend(request).studies.use_opened(name, work, body.cursor.settings)
 
 
 @router.post(SYNC + "/open", response_model=Head)
@@ -152,14 +155,15 @@ def sync_delete(request: Request, name: str, body: Call) -> Response:
     return exact_answer({})
 
 
-def _sync(
-    request: Request, name: str, cursor: Cursor, act: Callable[[Study], Any], reports_seen: int | None = None
-) -> Response:
-    def work(opened: Opened) -> dict[str, Any]:
+def _syncing(
+    cursor: Cursor, act: Callable[[Study], Any], reports_seen: int | None = None
+) -> Callable[[Opened], Response]:
+    def work(opened: Opened) -> Response:
         result = act(_same(opened, cursor).study)
-        return opened.rows.store.read(lambda db: _changes(db, opened.rows, cursor, reports_seen)) | {"result": result}
+        changes = opened.rows.store.read(lambda connection: _changes(connection, opened.rows, cursor, reports_seen))
+        return exact_answer(changes | {"result": result})
 
-    return exact_answer(backend(request).studies.use_opened(name, work, cursor.settings))
+    return work
 
 
 def _same(opened: Opened, cursor: Cursor) -> Opened:

@@ -25,7 +25,9 @@ CONTROLS_SHOWN = 500
 
 @router.get("/series")
 def upload_form(request: Request) -> Response:
-    backend(request).drawer.start(series_tasks.warm_up)  # while somebody looks for their file
+    backend(request).drawer.start(
+        series_tasks.warm_up, "likelier.service.preview"
+    )  # while somebody looks for their file
     return page("upload", form=Form())
 
 
@@ -82,6 +84,8 @@ def analyse(request: Request, upload_id: str, form: Posted) -> Response:
 @router.get("/jobs/{job_id:text}")
 def job_page(request: Request, job_id: str) -> Response:
     job = jobs.load_job(backend(request).store, job_id)
+    if job.state == "running":
+        backend(request).reporter.start(series_tasks.warm_up, "likelier.reports.pages")
     return go_to(link("analyses", job.name, version=job.version)) if job.state == "done" else page("job", job=job)
 
 
@@ -100,17 +104,17 @@ def analysis_page(request: Request, name: str, version: int | None = None) -> Re
 
 @router.get("/analyses/{name:text}/report")
 def report(request: Request, name: str, version: int) -> Response:
-    return html(backend(request).drawer.run(series_tasks.report, name, version))
+    return html(backend(request).reporter.run(series_tasks.report, name, version))
 
 
 @router.get("/analyses/{name:text}/download")
 def download_analysis(
     request: Request, name: str, version: int, kind: Annotated[Literal["html", "json"], Query(alias="format")]
 ) -> Response:
-    drawer = backend(request).drawer
+    server = backend(request)
     if kind == "html":
-        return download(drawer.run(series_tasks.report, name, version), name, kind)
-    return download(strict_json(drawer.run(series_tasks.analysis, name, version)["result"]), name, kind)
+        return download(server.reporter.run(series_tasks.report, name, version), name, kind)
+    return download(strict_json(server.drawer.run(series_tasks.analysis, name, version)["result"]), name, kind)
 
 
 def _settings(form: Form, series: dict[str, Any], controls: list[str]) -> dict[str, Any]:
