@@ -1,8 +1,8 @@
 """Three problems of each kind. All are minimized, and those named lcbench need the data folder."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -33,7 +33,9 @@ class Problem:
     reference: tuple[float, ...] = ()  # the corner from which hypervolume is measured
 
 
-def problems(data: Path | None) -> list[Problem]:
+def problems(data: Path | None, wanted: Sequence[str] = ("",)) -> list[Problem]:
+    """Those whose name, which starts with the kind, holds one of the `wanted` texts."""
+
     def network(task: str) -> Callable[..., float]:
         load = cache(lambda: lcbench_error(data, task))
         return lambda *arguments: load()(*arguments)
@@ -69,11 +71,8 @@ def problems(data: Path | None) -> list[Problem]:
         Problem("lcbench", "failing", LCBENCH_SPACE, lambda p: math.nan if log_weights(p) > 5.8 else first(p)),
         *(Problem(f"lcbench-{task}", "pruning", LCBENCH_SPACE, network(task)) for task in PRUNING_TASKS),
     ]
-    return [
-        Problem(**vars(problem) | {"name": f"{problem.kind}: {problem.name}"})
-        for problem in found
-        if data or "lcbench" not in problem.name
-    ]
+    named = [replace(each, name=f"{each.kind}: {each.name}") for each in found if data or "lcbench" not in each.name]
+    return [problem for problem in named if any(part in problem.name for part in wanted)]
 
 
 def cube(dimensions: int) -> Space:

@@ -26,12 +26,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peers", nargs="+", choices=PEERS)
     parser.add_argument("--data", type=Path, help="the folder that holds lcbench/")
+    parser.add_argument("--problems", nargs="+", default=[""], help="parts of names, such as noisy or objectives")
     parser.add_argument("--seeds", type=int, default=11)
     options = parser.parse_args()
 
     threadpool_limits(1)
     for seed in range(options.seeds):
-        for problem in problems(options.data):
+        for problem in problems(options.data, options.problems):
             for peer in runs.peers_for(problem):
                 if peer in options.peers and seed not in recorded(peer, problem):
                     curve = runs.curve(peer, problem, seed)

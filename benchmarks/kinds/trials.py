@@ -58,7 +58,7 @@ def main() -> None:
     options = parser.parse_args()
 
     threadpool_limits(1)
-    chosen = [problem for problem in problems(options.data) if any(part in problem.name for part in options.problems)]
+    chosen = problems(options.data, options.problems)
     for sampler in options.sampler:
         headings: list[str] = []
         for kind in dict.fromkeys(problem.kind for problem in chosen):

@@ -16,6 +16,7 @@ MAX_IMAGINED = 128  # running trials, and as many failed ones
 MAX_FRONT = {2: 128, 3: 64, 4: 32, 5: 16, 6: 12}  # by objectives: the boxes multiply with each one
 REFERENCE_MARGIN = 0.1
 BOLD = 1.0
+FAR = 1.0
 
 
 class Outlook:
@@ -97,7 +98,7 @@ def _boxes(to_beat: Array, models: list[Model]) -> tuple[Array, Array]:
         return np.full((1, 1), -np.inf), to_beat.min(axis=0)[None]
     front = to_beat[nondominated(to_beat)]
     worst = np.array([model.posterior.targets.max() for model in models])
-    reference = np.maximum(worst, front.max(axis=0))
+    reference = front.max(axis=0) + FAR * np.maximum(worst - front.max(axis=0), 0)
     reference += REFERENCE_MARGIN * (reference - front.min(axis=0))
     return open_boxes(_thinned(front, MAX_FRONT.get(m, 6)), reference)
 

@@ -1,0 +1,54 @@
+"""Switch off each part of the GP's recipe once, and print the trials that it then saves over Optuna's GP."""
+
+import argparse
+from contextlib import nullcontext
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.optimizer import curves
+from benchmarks.optimizer.optimizers import OURS
+from benchmarks.optimizer.problems import problems
+from likelier.bo.gp import beliefs, learning, outlook
+from likelier.bo.gp.beliefs import SEARCH, Normal
+
+FIXED = 1e-3  # a prior's standard deviation that holds its hyperparameter still
+
+SWITCHES = {
+    "nothing": nullcontext(),
+    "the warp of each input": patch.object(beliefs, "BEND_SD", FIXED),
+    "the warp of the values": patch.object(beliefs, "SEARCH", SEARCH._replace(log_offset=Normal(25, FIXED))),
+    "the bowl": patch.object(beliefs, "SEARCH", SEARCH._replace(bowl=Normal(0, FIXED))),
+    "the pessimism": patch.object(beliefs, "SEARCH", SEARCH._replace(pessimism=0.0)),
+    "the shared length-scale": patch.multiple(beliefs, SHARED_LENGTH_SD=0.0, OWN_LENGTH_SD=1.0),
+    "the early start (10 points, not 3)": patch.object(learning, "MIN_ROWS", 10),
+    "the growth of boldness": patch.object(outlook, "BOLDNESS_GROWTH", 0.0),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, help="the folder that holds lcbench/")
+    parser.add_argument("--problems", nargs="+", default=["lcbench", "bbob", "sparse"], help="kinds or names")
+    parser.add_argument("--seeds", type=int, default=11)
+    options = parser.parse_args()
+
+    threadpool_limits(1)
+    theirs = curves.recorded(curves.RECORDED / "optuna-gp.csv", 60)
+    chosen = [problem for problem in problems(options.data) if problem.is_among(options.problems)]
+    kinds = list(dict.fromkeys(problem.kind for problem in chosen))
+    print(f"| switched off | all | {' | '.join(kinds)} |\n{'|---' * (2 + len(kinds))}|")
+    for name, switch in SWITCHES.items():
+        saved: dict[str, list[float]] = {kind: [] for kind in ["all", *kinds]}
+        with switch:
+            for problem in chosen:
+                ours = np.array([curves.run(OURS["gp"], problem, 60, seed) for seed in range(options.seeds)])
+                for kind in ("all", problem.kind):
+                    saved[kind].append(curves.trials_saved(ours, np.array(list(theirs[problem.name].values()))))
+        print(f"| {name} | {' | '.join(f'{curves.geometric_mean(each):.2f}×' for each in saved.values())} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
