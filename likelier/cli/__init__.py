@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 from likelier import __version__
-from likelier.cli import demo, service, stores, studies
+from likelier.cli import demo, series, service, stores, studies
 from likelier.errors import LikelierError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
-for command in (*demo.COMMANDS, *studies.COMMANDS, *stores.COMMANDS, *service.COMMANDS):
+for command in (*demo.COMMANDS, *studies.COMMANDS, *series.COMMANDS, *stores.COMMANDS, *service.COMMANDS):
     # A negative value looks like an option.
     takes_numbers = command in studies.TAKE_A_VALUE
     app.command(

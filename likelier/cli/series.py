@@ -256,7 +256,7 @@ def _deliver(
     store: str | None = None,
 ) -> None:
     """Write what was asked for. The result is saved last, so that a command that fails changes nothing in the store."""
-    from likelier.reports.series_files import write_chart, write_table
+    from likelier.reports.files import write_chart, write_table
 
     if chart:
         say(f"Wrote {write_chart(result, chart)}")

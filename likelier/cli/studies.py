@@ -198,9 +198,9 @@ def show(
     else:
         print_study(study)
     if plot is not None:
-        from likelier.reports.theme import save_chart
+        from likelier.reports.files import write_chart
 
-        save_chart(study.plot(), plot)
+        write_chart(study, plot)
 
 
 def export(

@@ -21,7 +21,7 @@ from likelier.bsts.workings import own_backtest, workings
 from likelier.estimate import Estimate
 from likelier.reports import checks
 from likelier.reports.series_charts import components_chart
-from likelier.reports.series_files import writing
+from likelier.reports.files import writing
 from likelier.reports.theme import CHART_CSS, embed
 
 MOST_CONTROLS = 15
