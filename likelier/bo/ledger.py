@@ -59,11 +59,7 @@ class Ledger:
         journal = StoredJournal(created or StudyRows.open(store, name))
         if given is not None:
             changes = journal.change_settings(given)
-            count = len(journal.replica.records)
-            resumed = f"resumed {count} trial{'' if count == 1 else 's'}"
-            log.info("Study %r: %s in %s.", name, "created" if created else resumed, store.where)
-            for change in changes:
-                log.info("Study %r: %s.", name, change)
+            log_opening(name, store.where, bool(created), len(journal.replica.records), changes)
         return cls(journal, sampler)
 
     def read(self, *, reports: bool = False) -> None:
@@ -251,6 +247,13 @@ class Ledger:
         if result.keys() & {"value", "reason"}:
             return None, rules.tell(record, now, None, **result)
         return None, record._replace(**result)
+
+
+def log_opening(name: str, where: str, created: bool, trials: int, changes: list[str]) -> None:
+    resumed = f"resumed {trials} trial{'' if trials == 1 else 's'}"
+    log.info("Study %r: %s in %s.", name, "created" if created else resumed, where)
+    for change in changes:
+        log.info("Study %r: %s.", name, change)
 
 
 _ledgers: "weakref.WeakSet[Ledger]" = weakref.WeakSet()

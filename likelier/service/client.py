@@ -1,12 +1,9 @@
 """The keeper of a `Study` whose store is a server. The server samples and applies the rules; this holds a replica."""
 
 import json
-import math
 import os
-import random
 import secrets
 import threading
-import time
 import weakref
 from collections.abc import Sequence
 from datetime import datetime
@@ -16,25 +13,24 @@ from urllib.parse import quote
 
 import httpx
 
-from likelier import errors
 from likelier.bo.keeper import Edit, Request
+from likelier.bo.ledger import log_opening
 from likelier.bo.record import Record
 from likelier.bo.replica import Replica
 from likelier.bo.sampler import Sampler
 from likelier.bo.settings import Settings
-from likelier.errors import InputError, NotFoundError, SpaceExhausted, StoreError
-from likelier.log import log
+from likelier.errors import ConflictError, InputError, NotFoundError, SpaceExhausted, StoreError
 from likelier.service.access import TOKEN_VARIABLE, is_loopback, token_from_environment
 from likelier.service.limits import MAX_BATCH, MAX_PAGE
+from likelier.storage.outage import FIRST_PATIENCE, Outage
 from likelier.storage.schema import check_name
 
 if TYPE_CHECKING:
     from likelier.storage import analyses, studies
 
-FIRST_PATIENCE = 5.0  # seconds; a server that has never answered is more likely mistyped than away
 AWAY = (502, 503, 504)  # from a proxy without its server, or a server without its database
 
-_ERRORS = {kind.__name__: kind for kind in (InputError, NotFoundError, errors.ConflictError, SpaceExhausted)}
+_ERRORS = {kind.__name__: kind for kind in (InputError, NotFoundError, ConflictError, SpaceExhausted)}
 _parsed = lru_cache(httpx.URL)  # parsing an address takes as long as sending to it
 
 
@@ -68,7 +64,7 @@ class Server:
     def call(self, method: str, path: str, body: dict[str, Any] | None = None) -> Any:
         content = None if body is None else json.dumps(body, separators=(",", ":"))
         request = httpx.Request(method, _parsed(f"{self.where}/api{path}"), headers=self._headers, content=content)
-        started, warned, pause = time.monotonic(), -math.inf, 0.02
+        outage = Outage("server", self.where)
         while True:
             try:
                 response = self._http.send(request)
@@ -79,14 +75,10 @@ class Server:
                     self._reached = True
                     return self._read(response)
                 reason = _problem(response).get("detail", f"status {response.status_code}")
-            waited, reason = time.monotonic() - started, reason.rstrip(".")
-            if not self._reached and waited > FIRST_PATIENCE:
+            reason = reason.rstrip(".")
+            if not self._reached and outage.seconds() > FIRST_PATIENCE:
                 raise StoreError(f"Cannot use the server {self.where}: {reason}. Is `likelier serve` running there?")
-            if waited > 1 and waited > warned + 60:
-                log.warning("Waiting for the server %s: %s.", self.where, reason)
-                warned = waited
-            time.sleep(pause * random.SystemRandom().uniform(0.5, 1))
-            pause = min(2 * pause, 1.0)
+            outage.pause(reason)
 
     def _read(self, response: httpx.Response) -> Any:
         if response.is_success and response.headers.get("Content-Type") == "application/json":
@@ -127,11 +119,7 @@ class Client:
         self._reports_seen = 0
         if given is not None:
             self.read()
-            count = len(self.replica.records)
-            resumed = f"resumed {count} trial{'' if count == 1 else 's'}"
-            log.info("Study %r: %s in %s.", name, "created" if opened["created"] else resumed, self._server.where)
-            for change in opened["changes"]:
-                log.info("Study %r: %s.", name, change)
+            log_opening(name, self._server.where, opened["created"], len(self.replica.records), opened["changes"])
 
     def read(self, *, reports: bool = False) -> None:
         with self.lock:

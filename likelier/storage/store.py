@@ -1,8 +1,6 @@
 """A store: reads and transactions that outlast an outage, on tables that are kept at today's version."""
 
 import math
-import random
-import time
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,14 +10,12 @@ from sqlalchemy import Connection, inspect, select
 from sqlalchemy.exc import DBAPIError
 
 from likelier.errors import StoreError
-from likelier.log import log
 from likelier.storage import schema
 from likelier.storage.database import database_at
 from likelier.storage.location import locate
+from likelier.storage.outage import FIRST_PATIENCE, Outage
 
 T = TypeVar("T")
-
-FIRST_PATIENCE = 5.0  # seconds; a server that has never answered is more likely mistyped than away
 
 
 class Store:
@@ -98,7 +94,7 @@ class Store:
             upgrade(connection)
 
     def _run(self, work: Callable[[Connection], T], begin: str | None = None, *, write: bool | None = None) -> T:
-        started, warned, pause = time.monotonic(), -math.inf, 0.02
+        outage = Outage("store", self.where)
         while True:
             try:
                 with self.database.using(write=begin is not None if write is None else write):
@@ -110,17 +106,13 @@ class Store:
             except (DBAPIError, self._driver_error) as wrapped:
                 cause = getattr(wrapped, "orig", wrapped)
                 passing, reason = self.database.will_pass(cause), self.database.explain(cause)
-            waited = time.monotonic() - started
             if not passing:
                 self._refuse_if_migrated()
-            if not passing or waited > (self.patience if self._reached else min(self.patience, FIRST_PATIENCE)):
+            patience = self.patience if self._reached else min(self.patience, FIRST_PATIENCE)
+            if not passing or outage.seconds() > patience:
                 raise StoreError(f"Cannot use the store {self.where}: {reason}.")
             self.outages += 1
-            if waited > 1 and waited > warned + 60:
-                log.warning("Waiting for the store %s: %s.", self.where, reason)
-                warned = waited
-            time.sleep(pause * random.SystemRandom().uniform(0.5, 1))
-            pause = min(2 * pause, 0.5)
+            outage.pause(reason)
 
     def _attempt(self, work: Callable[[Connection], T], begin: str | None) -> T:
         with self.database.engine.connect() as connection:
