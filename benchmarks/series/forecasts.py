@@ -13,7 +13,7 @@ import pandas as pd
 from benchmarks.series.tables import print_table
 
 RECORDED = Path(__file__).parent / "recorded" / "forecast_peers.csv"
-SAMPLE = 60
+SAMPLE = 150
 
 
 def sampled(count: int = SAMPLE, skip: int = 0) -> Iterator[tuple[str, object]]:
