@@ -22,7 +22,9 @@ def markets(count: int = 50, days: int = 730) -> pd.DataFrame:
     rng, t = np.random.default_rng(0), np.arange(days)[:, None]
     shared = rng.normal(0, 0.01, (days, 3)).cumsum(axis=0) @ rng.uniform(0, 1, (3, count))
     week = rng.uniform(0.05, 0.2, count) * (t % 7 > 4)
-    own = rng.normal(0, 0.002, (days, count)).cumsum(axis=0) + rng.normal(0, rng.uniform(0.02, 0.1, count), (days, count))
+    own = rng.normal(0, 0.002, (days, count)).cumsum(axis=0) + rng.normal(
+        0, rng.uniform(0.02, 0.1, count), (days, count)
+    )
     values = np.exp(rng.normal(7, 1, count) + shared + week + own)
     return pd.DataFrame(values, pd.date_range("2024-01-01", periods=days)).add_prefix("market ")
 
@@ -62,7 +64,11 @@ def main() -> None:
     for name in arguments.work:
         work, data, before = jobs[name]
         ours = np.nan if arguments.only == "boom" else seconds(partial(work, data))
-        peer = np.nan if arguments.only == "ours" or not find_spec("BayesBoom") else seconds(partial(boom, data, before, 7))
+        peer = (
+            np.nan
+            if arguments.only == "ours" or not find_spec("BayesBoom")
+            else seconds(partial(boom, data, before, 7))
+        )
         print(f"| {name} | {ours:.2f} | {peer:.2f} | {ours / peer:.1f} |", flush=True)
 
 

@@ -3,6 +3,7 @@
 import argparse
 from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 import numpy as np
@@ -11,18 +12,25 @@ from threadpoolctl import threadpool_limits
 from benchmarks.optimizer import curves
 from benchmarks.optimizer.optimizers import OURS
 from benchmarks.optimizer.problems import problems
-from likelier.bo.gp import beliefs, learning, outlook
-from likelier.bo.gp.beliefs import SEARCH, Normal
+from likelier.bo.gp import fitting, learning, outlook
 
 FIXED = 1e-3  # a prior's standard deviation that holds its hyperparameter still
 
+
+def held(**values: float) -> Any:
+    """Hold some of the hyperparameters still."""
+    means, sds, pessimism = fitting.EXACT
+    beliefs = fitting.Beliefs(means._replace(**values), sds._replace(**dict.fromkeys(values, FIXED)), pessimism)
+    return patch.object(learning, "EXACT", beliefs)
+
+
 SWITCHES = {
     "nothing": nullcontext(),
-    "the warp of each input": patch.object(beliefs, "BEND_SD", FIXED),
-    "the warp of the values": patch.object(beliefs, "SEARCH", SEARCH._replace(log_offset=Normal(25, FIXED))),
-    "the bowl": patch.object(beliefs, "SEARCH", SEARCH._replace(bowl=Normal(0, FIXED))),
-    "the pessimism": patch.object(beliefs, "SEARCH", SEARCH._replace(pessimism=0.0)),
-    "the shared length-scale": patch.multiple(beliefs, SHARED_LENGTH_SD=0.0, OWN_LENGTH_SD=1.0),
+    "the warp of each input": patch.object(fitting, "BEND_SD", FIXED),
+    "the warp of the values": held(log_offset=25),
+    "the bowl": held(bowl=0),
+    "the pessimism": patch.object(learning, "EXACT", fitting.EXACT._replace(pessimism=0.0)),
+    "the shared length-scale": patch.multiple(fitting, SHARED_LENGTH_SD=0.0, OWN_LENGTH_SD=1.0),
     "the early start (10 points, not 3)": patch.object(learning, "MIN_ROWS", 10),
     "the growth of boldness": patch.object(outlook, "BOLDNESS_GROWTH", 0.0),
 }
@@ -47,7 +55,9 @@ def main() -> None:
                 ours = np.array([curves.run(OURS["gp"], problem, 60, seed) for seed in range(options.seeds)])
                 for kind in ("all", problem.kind):
                     saved[kind].append(curves.trials_saved(ours, np.array(list(theirs[problem.name].values()))))
-        print(f"| {name} | {' | '.join(f'{curves.geometric_mean(each):.2f}×' for each in saved.values())} |", flush=True)
+        print(
+            f"| {name} | {' | '.join(f'{curves.geometric_mean(each):.2f}×' for each in saved.values())} |", flush=True
+        )
 
 
 if __name__ == "__main__":

@@ -92,15 +92,15 @@ class History:
         if width:
             self.constraints[start:, :width] = constraints
         if not self.noisy:
-            self._tried.update(_keys(points))
+            self._tried.update(keys_of(points))
         self._count = end
 
     def is_new(self, points: Array, pending: Array) -> Mask:
         """Which valid points may be proposed: those neither tried nor running, or all of them in a noisy study."""
         if self.noisy:
             return np.ones(len(points), bool)
-        running = set(_keys(pending)) if len(pending) else ()
-        return np.array([key not in self._tried and key not in running for key in _keys(points)], bool)
+        running = set(keys_of(pending)) if len(pending) else ()
+        return np.array([key not in self._tried and key not in running for key in keys_of(points)], bool)
 
     def _reserve(self, rows: int, constraints: int) -> None:
         if rows > len(self._buffers["points"]):
@@ -112,7 +112,7 @@ class History:
             self._buffers["constraints"] = np.pad(self._buffers["constraints"], padding, constant_values=np.nan)
 
 
-def _keys(points: Array) -> list[bytes]:
+def keys_of(points: Array) -> list[bytes]:
     """Equal for points that differ only by rounding on their way through the user's units."""
     whole = np.rint(np.fmax(points, -9.0) * 2.0**40).astype(np.int64, order="C")
     return whole.view(f"V{8 * points.shape[1]}").ravel().tolist()

@@ -105,8 +105,7 @@ class StoredJournal(Journal):
                 self.rows.note_recovery(connection, self._recovered_at)
             self._catch_up(connection, head, head.revision - 1)
             changes = decide(moment)
-            rows = [(*record[:4], record.details()) for record in changes.records]
-            self.rows.put_trials(connection, head.revision, rows)
+            self.rows.put_trials(connection, head.revision, [record.row() for record in changes.records])
             self.rows.put_reports(connection, head.revision, changes.reports)
             return head.revision, changes
 

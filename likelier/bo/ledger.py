@@ -19,7 +19,7 @@ from likelier.bo.record import Record, State
 from likelier.bo.sampler import Proposal, Sampler, propose_new, sampler_named
 from likelier.bo.settings import OWN_SAMPLER, Settings
 from likelier.bo.space import Array
-from likelier.errors import InputError, SpaceExhausted
+from likelier.errors import ConflictError, InputError, SpaceExhausted
 from likelier.log import log
 
 NEARBY = 0.1  # root-mean-square distance in the unit cube
@@ -61,6 +61,21 @@ class Ledger:
             changes = journal.change_settings(given)
             log_opening(name, store.where, bool(created), len(journal.replica.records), changes)
         return cls(journal, sampler)
+
+    @classmethod
+    def filled(cls, location: object, name: str | None, settings: Settings, content: Changes) -> "Ledger":
+        """A new study that already has trials. In a store it appears whole or not at all."""
+        if name is None:
+            journal = Journal(settings)
+            journal.write(lambda _: content)
+            return cls(journal)
+        from likelier.storage.store import Store
+        from likelier.storage.studies import StudyRows
+
+        store, rows = Store.at(location), [record.row() for record in content.records]
+        if (created := StudyRows.create(store, name, settings.stored, rows, content.reports)) is None:
+            raise ConflictError(f"There is already a study {name!r} in {store.where}. Give another name.")
+        return cls(StoredJournal(created))
 
     def read(self, *, reports: bool = False) -> None:
         with self.lock:

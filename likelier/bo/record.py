@@ -54,6 +54,9 @@ class Record(NamedTuple):
     def details(self) -> dict[str, Any]:
         return {name: told for (name, default), told in zip(_DETAILS, self[4:], strict=True) if told != default}
 
+    def row(self) -> tuple[int, str, Params, Any, dict[str, Any]]:
+        return (*self[:4], self.details())
+
     @classmethod
     def from_row(cls, number: int, state: str, params: Params, value: Any, details: dict[str, Any]) -> "Record":
         return cls(number, _STATES[state], params, value, **details)

@@ -140,7 +140,8 @@ class Replica:
             np.array([self._listed(record.value, math.nan) for record in records], float) * history.signs,
             stderr=[self._listed(record.stderr, 0.0) for record in records],
             constraints=constraints,
-            outcomes=[_OUTCOMES[record.state] for record in records],
+            # Optuna can prune a trial that has no value, which teaches what a failure does.
+            outcomes=[_OUTCOMES[State.FAILED if record.value is None else record.state] for record in records],
             inside=inside,
             steps=[math.nan if record.step is None else record.step for record in records],
             numbers=numbers,

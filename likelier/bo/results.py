@@ -48,7 +48,7 @@ def checked_result(
             raise InputError(f"stderr must be finite and not below zero, but is {stderr!r:.60}.")
         result["stderr"] = _shaped(settings, errors)
     if notes is not None:
-        result["notes"] = _notes(notes)
+        result["notes"] = checked_notes(notes)
     if analysis is not None:
         if not isinstance(analysis, str):
             raise InputError(f"analysis is the name under which one was saved, not {analysis!r:.60}.")
@@ -119,7 +119,7 @@ def _listed(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def _notes(notes: object) -> Any:
+def checked_notes(notes: object) -> Any:
     def convert(value: object) -> Any:
         if not hasattr(value, "tolist"):
             raise TypeError(f"they hold a {type(value).__name__}")

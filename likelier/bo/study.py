@@ -64,8 +64,12 @@ class Study:
     @classmethod
     def open(cls, name: str, store: Location = None) -> Self:
         """An existing study, with its stored settings."""
+        return cls._kept_by(name, _keeper(store, name, None, None))
+
+    @classmethod
+    def _kept_by(cls, name: str | None, keeper: Keeper) -> Self:
         study = cls.__new__(cls)
-        study._attach(name, _keeper(store, name, None, None))
+        study._attach(name, keeper)
         return study
 
     def _attach(self, name: str | None, keeper: Keeper) -> None:

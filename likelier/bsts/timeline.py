@@ -215,7 +215,9 @@ def _moment(when: Any, argument: str, last: bool) -> pd.Timestamp:
     if isinstance(when, str) and _DAY_OR_MONTH_FIRST.match(when):
         raise InputError(f"{argument}={when!r} could have the day or the month first. Write it as YYYY-MM-DD.")
     try:
-        if last and (type(when) is date or (isinstance(when, str) and ":" not in when)):
+        if isinstance(when, str) and "Q" in when.upper():
+            when = pd.Period(when)
+        elif last and (type(when) is date or (isinstance(when, str) and ":" not in when)):
             when = pd.Period(str(when))
         if isinstance(when, pd.Period):
             when = when.end_time if last else when.start_time

@@ -53,8 +53,33 @@ def copy(
     say(f"Copied to {destination.where}. Studies: {len(studies)}. Analyses: {len(analyses)}.")
 
 
+OptunaUrl = Annotated[str, Argument(metavar="URL", help="Optuna's storage, such as sqlite:///optuna.db.")]
+
+
+def from_optuna(
+    url: OptunaUrl,
+    study: Annotated[str, Argument(metavar="STUDY", help="Its name there.")],
+    name: Annotated[str | None, Option(help="Its name here. Default: the same.")] = None,
+    store: StoreOption = None,
+) -> None:
+    """Copy a study from Optuna."""
+    from likelier.integrations.optuna.exchange import import_study, load_study
+
+    imported = import_study(load_study(url, study), name or study, store)
+    say(f"Imported {len(imported.trials):,} trials as {imported.name!r}.")
+
+
+def to_optuna(name: Annotated[str, Argument(metavar="NAME")], url: OptunaUrl, store: StoreOption = None) -> None:
+    """Copy a study to Optuna."""
+    from likelier import Study
+    from likelier.integrations.optuna import exchange
+
+    exported = exchange.to_optuna(Study.open(name, store), url)
+    say(f"Exported {len(exported.get_trials(deepcopy=False)):,} trials as {name!r}.")
+
+
 def _day(seconds: float) -> str:
     return f"{datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M}"
 
 
-COMMANDS = (list_, copy)
+COMMANDS = (list_, copy, from_optuna, to_optuna)

@@ -20,8 +20,8 @@ from likelier.bsts.wording import number, percent
 from likelier.bsts.workings import own_backtest, workings
 from likelier.estimate import Estimate
 from likelier.reports import checks
-from likelier.reports.series_charts import components_chart
 from likelier.reports.files import writing
+from likelier.reports.series_charts import components_chart
 from likelier.reports.theme import CHART_CSS, embed
 
 MOST_CONTROLS = 15

@@ -64,8 +64,8 @@ def line_with_band(
 
 def observed_line(base: alt.Chart, values: pd.Series, name: str, other: str) -> alt.LayerChart:
     """The data, with a legend for it and for the model's line."""
-    colour = alt.ColorDatum(name, title=None, scale=alt.Scale(domain=[name, other], range=[INK, BLUE]))
-    line = base.mark_line(strokeWidth=1.3).encode(y_axis("observed"), colour)
+    colour = alt.Color("line:N", title=None).scale(domain=[name, other], range=[INK, BLUE])
+    line = base.transform_calculate(line=repr(name)).mark_line(strokeWidth=1.3).encode(y_axis("observed"), colour)
     known = values.notna()
     alone = known & ~known.shift(fill_value=False) & ~known.shift(-1, fill_value=False)  # a line would not show these
     marked = base.properties(data=base.data[known if len(values) <= FEW_POINTS else alone])

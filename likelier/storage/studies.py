@@ -5,7 +5,7 @@ Revisions therefore commit in order, and a reader is up to date once it has the 
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
@@ -83,18 +83,29 @@ class StudyRows:
         return rows
 
     @classmethod
-    def create(cls, store: Store, name: str, settings: dict[str, Any]) -> "StudyRows | None":
-        """The new study, or None if another process has just taken the name."""
+    def create(
+        cls,
+        store: Store,
+        name: str,
+        settings: dict[str, Any],
+        trial_rows: Sequence[TrialRow] = (),
+        report_rows: Sequence[tuple[int, int, float]] = (),
+    ) -> "StudyRows | None":
+        """The new study, or None if the name is taken."""
+        check_name(name, "a study")
 
-        def work(connection: Connection) -> int | None:
+        def work(connection: Connection) -> "StudyRows | None":
             if id_of(connection, name) is not None:
                 return None
-            counters = {"edition": 0, "revision": 0, "streams": 0, "recovered_at": 0.0}
+            revision = 1 if trial_rows else 0
+            counters = {"edition": 0, "revision": revision, "streams": 0, "recovered_at": 0.0}
             new = insert(studies).values(name=name, settings=_dumps(settings), created_at=Now(), **counters)
-            return connection.scalar(new.returning(studies.c.id))
+            created = cls(store, name, connection.execute(new.returning(studies.c.id)).scalar_one())
+            created.put_trials(connection, revision, trial_rows)
+            created.put_reports(connection, revision, report_rows)
+            return created
 
-        created = store.write_alone(work)
-        return None if created is None else cls(store, name, created)
+        return store.write_alone(work)
 
     def peek(self, connection: Connection) -> Head:
         return self._checked(_peek.rows(connection, study=self.id))

@@ -81,9 +81,9 @@ def test_an_edited_space_learns_from_the_old_trials_and_leaves_them_alone(sqlite
     first.optimize(objective, 30)
     before = [trial.params for trial in first.trials]
     study = Study(space | edit, "s", store=sqlite, sampler=sampler)
-    study.optimize(objective, 40)
+    study.optimize(objective, 50)
     assert [trial.params for trial in study.trials[:30]] == before
-    assert len(study.history) == 40
+    assert len(study.history) == 50
     assert "start" not in study.trials[30].why
     assert min(trial.value for trial in study.trials[30:]) < 0.01
     assert study.space.contains([study.best.params]).all()

@@ -102,7 +102,7 @@ def test_a_backtest_scores_forecasts_that_did_not_see_their_future():
 
 def test_the_naive_forecast_repeats_the_season():
     days = pd.date_range("2024-01-01", periods=70)
-    data = pd.DataFrame({"y": 100 + 30 * (days.dayofweek > 4) + np.random.default_rng(0).normal(size=70)}, days)
+    data = pd.DataFrame({"y": 100 + 30 * (days.day_of_week > 4) + np.random.default_rng(0).normal(size=70)}, days)
     naive = backtest(data, "y", 7, origins=1, draws=100).forecasts.query("model == 'naive'")
     assert naive["expected"].tolist() == data["y"].iloc[-14:-7].tolist()
 

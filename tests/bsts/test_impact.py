@@ -15,7 +15,7 @@ BEFORE = 112
 
 def sales(seed=0, lift=0.0, days=140, first="2024-01-01"):
     rng, index = np.random.default_rng(seed), pd.date_range(first, periods=days)
-    shared = rng.normal(0, 6, days).cumsum() + 60 * (index.dayofweek >= 5) + rng.normal(0, 15, days)
+    shared = rng.normal(0, 6, days).cumsum() + 60 * (index.day_of_week >= 5) + rng.normal(0, 15, days)
     data = pd.DataFrame(
         {name: size + shared + rng.normal(0, 8, days) for name, size in [("north", 900), ("south", 700)]}, index
     )
@@ -163,7 +163,7 @@ def test_a_period_that_is_still_running_is_left_out():
 
 def test_a_real_fall_or_a_quiet_sunday_is_not_taken_for_an_unfinished_period():
     data = sales(lift=-600)
-    data[data.index.dayofweek == 6] *= 0.3
+    data[data.index.day_of_week == 6] *= 0.3
     assert causal_impact(data, "north", START).end == data.index[-1]
 
 
@@ -204,7 +204,7 @@ def test_small_counts_never_get_an_interval_below_zero():
 
 def seasonal_sales(index, holidays):
     noise = np.random.default_rng(0).normal(0, 10, len(index))
-    truth = 1000 + 80 * (index.dayofweek >= 5) + 150 * np.cos(2 * np.pi * index.dayofyear / 365.25) - 400 * holidays
+    truth = 1000 + 80 * (index.day_of_week >= 5) + 150 * np.cos(2 * np.pi * index.dayofyear / 365.25) - 400 * holidays
     return pd.Series(truth, index), pd.DataFrame({"sales": truth + noise}, index)
 
 
@@ -250,7 +250,9 @@ def test_any_column_name_works_and_shows_as_typed(names):
 
 @pytest.mark.parametrize("units", [(1e-9, 1e6, 3), (1e12, 1, 1e-7)])
 def test_other_units_give_the_same_relative_effect(units):
-    ours, theirs = (causal_impact(sales(lift=50) * each, "north", START).relative_effect for each in (1, units))
+    ours, theirs = (
+        causal_impact(sales(lift=50) * np.array(each), "north", START).relative_effect for each in (1, units)
+    )
     assert (theirs.value, theirs.lower) == pytest.approx((ours.value, ours.lower), abs=1e-6)
 
 

@@ -33,7 +33,7 @@ class Encoding:
 
 
 def _codes(values: int) -> Array:
-    """A row for each value of a choice, then zeros for an inactive one. Long choices get random, nearly equidistant rows."""
+    """A row for each value, then zeros for "inactive". Long choices get random, nearly equidistant rows."""
     if values <= MAX_CODE_LENGTH:
         codes = np.eye(values)
     else:

@@ -101,7 +101,7 @@ class Fitter:
         """The log density of the hyperparameters given the gaps, up to a constant, and its gradient."""
         posterior, values = self.posterior(vector, seen)
         scalars, weights, features = _scalars(vector), posterior.weights, posterior.features
-        # Twice the derivative by the covariance matrix (Rasmussen and Williams 2006, 5.9). The chain rule does the rest.
+        # Twice the derivative by the covariance matrix (Rasmussen and Williams 2006, 5.9).
         by_covariance = np.multiply.outer(weights, weights)
         by_covariance -= posterior.whitener.T @ posterior.whitener
         by_noise = by_covariance.diagonal() / 2

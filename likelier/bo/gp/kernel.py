@@ -80,7 +80,7 @@ def moments(
     weights: Array,
     out: Array,
 ) -> None:
-    """Fill `out` (k, 2, 1) with each input's mean and standard deviation. If it is (k, 2, 1 + f), their gradients follow.
+    """Fill `out` (k, 2, 1) with each input's mean and standard deviation. At (k, 2, 1 + f), gradients follow.
 
     `whitener` is the inverse of the lower Cholesky factor of the trials' covariance; `weights` is that covariance
     solved for the trials' targets. The prior mean is bowl @ (input - 0.5)².

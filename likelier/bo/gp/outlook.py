@@ -15,8 +15,7 @@ from likelier.bo.space import Array
 MAX_IMAGINED = 128  # running trials, and as many failed ones
 MAX_FRONT = {2: 128, 3: 64, 4: 32, 5: 16, 6: 12}  # by objectives: the boxes multiply with each one
 REFERENCE_MARGIN = 0.1
-BOLD = 1.0
-FAR = 1.0
+BOLDNESS_GROWTH = 0.12  # uncertainty counts for more as trials gather, by this power of their number
 
 
 class Outlook:
@@ -41,7 +40,7 @@ class Outlook:
         lower, upper = _boxes(to_beat, objectives) if posteriors else np.empty((2, 0, 0))
         posteriors += [_imagined(model, running, failed[:0]) for model in constraints]
         thresholds = np.array([model.mark for model in constraints], float)
-        boldness = BOLD * (len(history) / 20) ** 0.12
+        boldness = (len(history) / 20) ** BOLDNESS_GROWTH
         self.acquisition = Acquisition(posteriors, lower, upper, thresholds, boldness) if posteriors else None
 
     def _contenders(self) -> Array:
@@ -65,7 +64,7 @@ class Outlook:
         for model in self._learner.constraints.values():
             feasible *= _chance_below(model.mark, *model.posterior.predict(inputs))
         if not len(self._to_beat):
-            return f"Looking for a point that meets the constraints: the model gives this one a {_percent(feasible)} chance."
+            return f"Looking for a point that meets the constraints: this one has a {_percent(feasible)} chance."
         sentences = []
         for best, (column, model) in zip(self._to_beat.min(axis=0), self._learner.objectives.items(), strict=True):
             mean, sd = model.posterior.predict(inputs)
@@ -97,8 +96,7 @@ def _boxes(to_beat: Array, models: list[Model]) -> tuple[Array, Array]:
     if m == 1:
         return np.full((1, 1), -np.inf), to_beat.min(axis=0)[None]
     front = to_beat[nondominated(to_beat)]
-    worst = np.array([model.posterior.targets.max() for model in models])
-    reference = front.max(axis=0) + FAR * np.maximum(worst - front.max(axis=0), 0)
+    reference = np.maximum(front.max(axis=0), [model.posterior.targets.max() for model in models])
     reference += REFERENCE_MARGIN * (reference - front.min(axis=0))
     return open_boxes(_thinned(front, MAX_FRONT.get(m, 6)), reference)
 

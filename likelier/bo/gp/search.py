@@ -1,4 +1,4 @@
-"""Finding the valid, untried point with the lowest loss: screen candidates, climb from the best, then step on the grid."""
+"""Finding the valid, untried point with the lowest loss: screen candidates, climb from the best, step on the grid."""
 
 import numpy as np
 
@@ -58,7 +58,9 @@ class Search:
 
     def _consider(self, points: Array) -> Array:
         """The losses of valid points, of which the best so far is remembered."""
-        losses = self._acquisition.loss(self._encoding.inputs(points), gradients=False)[0] + self._avoidance.loss(points)
+        losses = self._acquisition.loss(self._encoding.inputs(points), gradients=False)[0] + self._avoidance.loss(
+            points
+        )
         if not losses[lowest := losses.argmin()] >= self._lowest:
             self._best, self._lowest = points[lowest], losses[lowest]
         return losses

@@ -29,7 +29,7 @@ class Gaps:
         logs = np.log(np.maximum(rises, 1e-320)) - np.cumsum(closed)
         tamed = np.append(0.0, np.exp(np.minimum(logs - logs[(len(logs) - 1) // 2], 60)))
         self._tamed = tamed
-        self._per_value = np.append(tamed[1], tamed[1:]) / 2 / np.append(rises[0], rises)
+        self._per_value = np.append(tamed[1], tamed[1:]) / 2 / np.maximum(np.append(rises[0], rises), 1e-280)
         self.per_value: Array = self._per_value[level_of]  # (n,) gaps for each unit of a value, there
         # Rounding removes the last digits, which depend on the units and which a search would amplify.
         self.gaps: Array = (np.rint(tamed * 2.0**26) / 2.0**26).astype(np.float32).astype(float)[level_of]

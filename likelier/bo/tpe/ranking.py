@@ -14,6 +14,7 @@ KEPT_FRONT = 128
 KEPT_RECENT = 96
 ENOUGH_INSIDE = 15  # trials of today's space, after which those of an earlier one no longer count
 AUGMENT = 0.05
+MARGIN = 0.1  # how far beyond the front the ideal point lies
 
 
 class Ranking:
@@ -84,9 +85,6 @@ def _trade_off(values: Array, front: Array, rng: np.random.Generator) -> Array:
     with np.errstate(over="ignore"):
         distances = ((values - ideal) / extent + MARGIN) / (rng.dirichlet(np.ones(len(ideal))) + 1e-9)
     return distances.max(axis=1) + AUGMENT * distances.sum(axis=1)
-
-
-MARGIN = 0.1
 
 
 def _most_crowded(front: Array, count: int) -> Rows:

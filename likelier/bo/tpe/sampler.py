@@ -5,8 +5,8 @@ import numpy as np
 from likelier.bo.failures import chance_of_success
 from likelier.bo.history import History, Outcome
 from likelier.bo.sampler import Proposal
-from likelier.bo.space import Array, Space
-from likelier.bo.tpe.parzen import Parzen
+from likelier.bo.space import Array, Mask, Space
+from likelier.bo.tpe.parzen import MOST_PENDING, Parzen
 from likelier.bo.tpe.ranking import Ranking
 
 START = 4  # results needed before a model is fitted
@@ -17,7 +17,8 @@ CANDIDATES = 24  # for each proposal
 # One more result changes little once there are many, so a fit then serves several asks.
 SERVINGS_SCALE = 34  # trials
 MOST_SERVINGS = 8
-CAUTION = 2.0
+CAUTION = 2.0  # the power of the chance of success that weighs a candidate
+ELBOW_ROOM = 0.05  # of a range, shared among the running trials
 
 
 class TPESampler:
@@ -30,7 +31,7 @@ class TPESampler:
     def propose(self, space: Space, history: History, pending: Array, rng: np.random.Generator) -> Proposal:
         if self._ranking is None or self._ranking.history is not history:
             self._ranking, self._ready = Ranking(history), []
-        if not self._ready or (_may_repeat(space) and not history.is_new(self._ready[-1].point[None], pending)[0]):
+        if not self._ready or not _free(space, history, pending, self._ready[-1].point[None]).all():
             self._ready = self._fit(self._ranking, space, pending, rng)
         return self._ready.pop()
 
@@ -52,8 +53,7 @@ class TPESampler:
         scores = parzen.good_share(candidates, pending)
         if results < len(rows):
             scores *= chance_of_success(space, history, candidates) ** CAUTION
-        if _may_repeat(space):
-            scores *= history.is_new(candidates, pending)
+        scores *= _free(space, history, pending, candidates)
 
         winners = scores.reshape(servings, -1).argmax(axis=1) + CANDIDATES * np.arange(servings)
         reason = (
@@ -75,5 +75,10 @@ def _opening(space: Space, history: History, pending: Array, rng: np.random.Gene
     return Proposal(space.sample(1, rng)[0], why)
 
 
-def _may_repeat(space: Space) -> bool:
-    return space.finite or space.conditional
+def _free(space: Space, history: History, pending: Array, points: Array) -> Mask | np.bool_:
+    """Which points are neither repeats nor next to a running trial."""
+    free = history.is_new(points, pending) if space.finite or space.conditional else np.True_
+    if len(pending):
+        apart = np.abs(np.fmax(points, -1)[:, None] - np.fmax(pending[-MOST_PENDING:], -1)).max(axis=2)
+        free = free & (apart.min(axis=1) > ELBOW_ROOM / len(pending))
+    return free

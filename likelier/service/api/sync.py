@@ -189,7 +189,7 @@ def _changes(connection: Connection, rows: StudyRows, cursor: Cursor, reports_se
 
 
 def _rows(records: list[Record]) -> list[TrialRow]:
-    return [(*record[:4], record.details()) for record in records]
+    return [record.row() for record in records]
 
 
 def _checked(study: Study, edit: Edit) -> keeper.Edit:

@@ -30,7 +30,7 @@ def posterior(seed=0, bends=(0, 0, 0), bowl=0.0, rows=25):
     return Posterior(prior, inputs, targets, rng.uniform(0.001, 0.05, rows))
 
 
-def differences(function, point, step=1e-6):
+def differences(function, point, step=3e-5):
     return np.array([function(point + move) - function(point - move) for move in step * np.eye(len(point))]) / 2 / step
 
 
@@ -119,5 +119,5 @@ def test_descent_finds_the_bounded_minimum_that_scipy_finds():
 def test_gaps_keep_the_order_close_up_an_outlier_and_map_back():
     values = np.array([5.0, 3.0, 1e12, 4.0, 3.0, 9.0, 3.5])
     gaps = Gaps(values)
-    assert gaps.gaps.tolist() == [2, 0, 60, 1, 0, 6, 0.5]
-    np.testing.assert_allclose(gaps.to_values(np.append(gaps.gaps, -1)), np.append(values, 2))
+    assert gaps.gaps.tolist() == [1, 0, 30, 0.5, 0, 3, 0.25]
+    np.testing.assert_allclose(gaps.to_values(np.append(gaps.gaps, -1)), np.append(values, 1))

@@ -97,7 +97,11 @@ def test_integers_choices_and_conditions_are_searched_as_such():
     }
 
     def loss(solver, layers, units, momentum=None):
-        return (4 * (momentum - 0.7) ** 2 if solver == "sgd" else 0.5) + (layers - 6) ** 2 / 9 + math.log(units / 9) ** 2 / 4
+        return (
+            (4 * (momentum - 0.7) ** 2 if solver == "sgd" else 0.5)
+            + (layers - 6) ** 2 / 9
+            + math.log(units / 9) ** 2 / 4
+        )
 
     assert median_best(space, loss, 45) < 0.02
 

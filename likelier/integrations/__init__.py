@@ -1,0 +1,1 @@
+"""Adapters for Optuna, scikit-optimize and PyMC."""
