@@ -31,7 +31,7 @@ SERIES = {"Walmart departments": weekly_sales, "Ansett routes": airline, "Chicag
 
 
 def regret(panel, seed, measured):
-    """The share of sales that the chosen discount forgoes. The shop is the largest series, and the rest are controls."""
+    """The share of sales that the chosen discount forgoes. The shop is the largest series; the rest are controls."""
     rng, shop = np.random.default_rng(seed), panel.mean().idxmax()
     first, ideal = rng.integers(HISTORY, len(panel) - WEEKS + 1), rng.uniform(0.05, 0.35)
     sales = panel.iloc[first - HISTORY : first + WEEKS].astype(float)

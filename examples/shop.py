@@ -1,6 +1,6 @@
 """Tunes a shop's discount live, a week for each trial, while seasons and trends move its sales by more than that does.
 
-The sales are real (a Walmart store's departments, from `timetk::walmart_sales_weekly`). The discount's effect is made up.
+The sales are real: a Walmart store's departments, from `timetk::walmart_sales_weekly`. The discount is simulated.
 """
 
 import pandas as pd

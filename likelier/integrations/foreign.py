@@ -1,4 +1,4 @@
-"""What other optimizers allow and a `Study` does not: choices of any object, and more trials than a space has points."""
+"""What other optimizers allow and a `Study` does not: any object as a choice, and more trials than points."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -33,7 +33,9 @@ class _Borrowed:
 
     def propose(self, space: Space, history: History, pending: Array, rng: np.random.Generator) -> Proposal:
         if self._shadow is None or self._shadow.history is not history:
-            self._shadow = _Shadow(deepcopy(self._unused), space, history)
+            # A sampler remembers its study, so each shadow gets a copy. A lock cannot be copied, and is shared.
+            locks = {id(each): each for each in vars(self._unused).values() if hasattr(each, "acquire")}
+            self._shadow = _Shadow(deepcopy(self._unused, locks), space, history)
         return Proposal(self._shadow.ask(pending), f"Proposed by Optuna's {self._unused}.")
 
 
