@@ -1,5 +1,6 @@
 import gc
 import secrets
+import shutil
 import sys
 from typing import NamedTuple
 
@@ -61,6 +62,16 @@ def http(tmp_path_factory):
 @pytest.fixture(params=["sqlite", "postgres", "http"])
 def store(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        missing("Chromium", "Install the package `chromium`.")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
 
 
 def maker(store):

@@ -1,5 +1,4 @@
 import html
-import shutil
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,6 @@ from likelier.bsts import Level, Model, Regression, sampling
 from likelier.reports.pages import report_html
 from likelier.reports.series_charts import data_chart
 from likelier.reports.theme import embed
-from tests.support import missing
 
 RESPONSE, CONTROL = "<b>a.b[0]</b> & 'é'", '</svg><img src=x onerror="document.title=1">'
 PLAIN = Model([Level(), Regression()], scale="linear")
@@ -36,13 +34,8 @@ def report(impact, tmp_path_factory):
     return impact.report(tmp_path_factory.mktemp("report") / "new folder" / "impact.html")
 
 
-def test_a_report_draws_offline_on_a_desk_a_phone_and_paper(impact, report):
-    if not (chromium := shutil.which("chromium")):
-        missing("Chromium", "Install the package `chromium`.")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page(offline=True)
+def test_a_report_draws_offline_on_a_desk_a_phone_and_paper(impact, report, browser):
+    with browser.new_page(offline=True) as page:
         complaints, requests = [], []
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", complaints.append)

@@ -8,11 +8,25 @@ import sys
 from contextlib import contextmanager
 
 import httpx
+import numpy as np
+import pandas as pd
 
 
 def token():
     """The one in $LIKELIER_TOKEN, which is set if it is not, so that a `Study` in this process can connect."""
     return os.environ.setdefault("LIKELIER_TOKEN", secrets.token_urlsafe(16))
+
+
+def client_of(url):
+    return httpx.Client(base_url=url, headers={"Authorization": f"Bearer {token()}"}, timeout=180, trust_env=False)
+
+
+def sales():
+    """Something to upload: north rises by 15 from 2026-03-16."""
+    rng = np.random.default_rng(0)
+    values = 100 + rng.normal(size=(90, 1)).cumsum(axis=0) + rng.normal(size=(90, 2))
+    values[74:, 0] += 15
+    return pd.DataFrame(values.round(1), pd.date_range("2026-01-01", periods=90, name="date"), ["north", "south"])
 
 
 class Server:
@@ -43,8 +57,7 @@ class Server:
             self.kill()
 
     def client(self):
-        headers = {"Authorization": f"Bearer {token()}"}
-        return httpx.Client(base_url=self.url, headers=headers, timeout=180, trust_env=False)
+        return client_of(self.url)
 
     def __enter__(self):
         return self.start()
