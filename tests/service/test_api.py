@@ -71,7 +71,7 @@ def test_a_trial_is_asked_reported_told_corrected_and_listed(api, study):
         ("/trials/0/tell", b'{"value": null}', 422, "None"),
         ("/trials/0/tell", b'{"valu": 1}', 422, "valu"),
         ("/trials/0/tell", b'{"value": 1', 400, "JSON"),
-        ("/trials/0/tell", b'{"value": 1, "notes": ' + b"[" * 100_000 + b"]" * 100_000 + b"}", 400, "deep"),
+        ("/trials/0/tell", b'{"value": 1, "notes": ' + b"[" * 100_000 + b"]" * 100_000 + b"}", 422, "deep"),
         ("/trials/0/tell", b" " * 8_000_001, 413, "8 MB"),
         ("/ask-batch", b'{"count": 1001}', 422, "1,000"),
         ("/ask", b'{"budget": 0}', 409, "budget"),

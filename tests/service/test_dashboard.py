@@ -46,7 +46,7 @@ def test_a_study_is_run_by_hand(page, http):
     for number, typed in enumerate(["7", "4.5", "failed", "about 3"]):
         page.get_by_label(f"Value of trial {number}").fill(typed)
     page.get_by_role("button", name="Record the results").click()
-    expect(page.locator("#value0-3-fault")).to_contain_text("about 3")
+    expect(page.locator("#value0-3-fault")).to_contain_text("Type a number")
     page.get_by_label("Value of trial 3").fill("6")
     page.get_by_role("button", name="Record the results").click()
     expect(page.locator(".best strong")).to_have_text("4.5")
