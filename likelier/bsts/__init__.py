@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING, Any
 
-from likelier.bsts.components import AutoRegressive, Holidays, Level, Regression, Seasonal, Trend
+from likelier.bsts.components import AutoRegressive, Holidays, Level, Regression, Seasonal, Trend, Volatility
 from likelier.bsts.model import Model
 
 if TYPE_CHECKING:
     from likelier.bsts.fit import Fit
 
-__all__ = ["AutoRegressive", "Fit", "Holidays", "Level", "Model", "Regression", "Seasonal", "Trend"]
+__all__ = ["AutoRegressive", "Fit", "Holidays", "Level", "Model", "Regression", "Seasonal", "Trend", "Volatility"]
 
 
 def __getattr__(name: str) -> Any:

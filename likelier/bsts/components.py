@@ -151,4 +151,12 @@ class Regression:
         return "a regression on the controls" + (" with drifting coefficients" if self.drift else "")
 
 
-Component = Level | Trend | Seasonal | AutoRegressive | Holidays | Regression
+@dataclass(frozen=True)
+class Volatility:
+    """The shocks and the noise to come have a size that is uncertain, and leans to that of the latest errors."""
+
+    def __str__(self) -> str:
+        return "changing volatility"
+
+
+Component = Level | Trend | Seasonal | AutoRegressive | Holidays | Regression | Volatility

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from likelier.bsts.arrays import Vector
-from likelier.bsts.components import AutoRegressive, Component, Holidays, Regression, Seasonal, Trend
+from likelier.bsts.components import AutoRegressive, Component, Holidays, Regression, Seasonal, Trend, Volatility
 from likelier.bsts.design import Design, Series
 from likelier.bsts.holidays import recurring_days
 from likelier.bsts.kalman import gains
@@ -22,7 +22,7 @@ LOG_HEAD_START = 2.0  # in log likelihood: the linear scale has to be clearly be
 HEAVY_TAILS = 4.0  # standard errors of excess kurtosis
 DRIFTING_SEASON = 2.0  # standard errors of the errors' correlation a season apart
 LONGEST_SHORT_SEASON = 24  # a short season is always in and may drift; a long one has to earn its many columns
-DAMPING = 0.9
+DAMPING_WITH_CONTROLS = 0.8
 LEAST_CORRELATION = 0.3
 
 
@@ -99,7 +99,8 @@ def _are_small_counts(values: Vector) -> bool:
 def _components(series: Series) -> list[Component]:
     periods = series.timeline.seasons.values()
     seasons = [Seasonal(period) for period in periods if len(series.response) >= CYCLES_NEEDED * period]
-    return [Trend(DAMPING), AutoRegressive(least=LEAST_CORRELATION), *seasons, *[Regression()] * bool(series.names)]
+    trend, regression = (Trend(DAMPING_WITH_CONTROLS), [Regression()]) if series.names else (Trend(), [])
+    return [trend, AutoRegressive(least=LEAST_CORRELATION), *seasons, *regression, Volatility()]
 
 
 def _refined(candidate: Candidate) -> list[Component]:

@@ -158,9 +158,10 @@ class Design:
             theta.append(prior)
             return len(theta) - 1
 
-        centre = priors.LEVEL[0] - priors.LEVEL_BY_ROWS * np.log(self.rows / 80)
+        centre = np.clip(priors.LEVEL[0] - priors.LEVEL_BY_ROWS * np.log(self.rows / 80), *priors.LEVEL_RANGE)
+        centre += priors.LEVEL_WITH_CONTROLS * bool(self.series.names)
         drivers = [
-            driver("level", (np.clip(centre, *priors.LEVEL_RANGE), priors.LEVEL[1]), trend or model.one(Level)),
+            driver("level", (centre, priors.LEVEL[1]), trend or model.one(Level)),
             driver("slope", priors.SLOPE, trend and trend.damping),
             driver("autoregression", priors.AUTOREGRESSION, order),
             *[-1] * (order - 1),

@@ -78,6 +78,7 @@ class Fit:
             self.warnings.append(wording.unmixed(sample))
         self._table, self._posterior, self._draws = table, Posterior(design, sampler.problem, sample), sample.draws
         self._ahead = np.column_stack([series.controls[rows:], series.exposure[rows:]])
+        self._unrest = self._posterior.unrest
         self._latest = series.controls[rows - 1]
         self._particles: Particles | None = None
         self._added: tuple[tuple[int, Matrix], ...] = ()  # rows from `update`, each block with its first row's number
@@ -171,7 +172,7 @@ class Fit:
                 f"The forecast needs {self.columns.exposure!r} for {show(self.labels_ahead(horizon)[blank.argmax()])}."
             )
         return self._posterior.paths(
-            self._draws, self.rows, ahead[:, :-1], np.nan_to_num(ahead[:, -1]), self._rng(AHEAD)
+            self._draws, self._unrest, self.rows, ahead[:, :-1], np.nan_to_num(ahead[:, -1]), self._rng(AHEAD)
         )
 
     def labels_ahead(self, horizon: int) -> pd.Index:
@@ -201,7 +202,7 @@ class Fit:
             particles = self._particles = self._particles or Particles(self._posterior)
             particles.take_in(self.rows, response[:known], controls[:known], exposure[:known], self._rng(UPDATE))
             if particles.still_serve:
-                self.rows += known
+                self.rows, self._unrest = self.rows + known, particles.unrest
                 self._draws, self._ahead = particles.resampled(), np.column_stack([controls, exposure])[known:]
                 return self
         whole = self._whole_table()

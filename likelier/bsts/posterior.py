@@ -7,6 +7,7 @@ from numpy.random import Generator
 from scipy.special import ndtri, stdtrit
 
 from likelier.bsts.arrays import Indices, Matrix, Vector
+from likelier.bsts.components import Volatility
 from likelier.bsts.design import Design
 from likelier.bsts.families import add_noise, degrees
 from likelier.bsts.intervals import band
@@ -15,6 +16,7 @@ from likelier.bsts.mcmc import Draws
 from likelier.bsts.prediction import OneStep, one_step, past_states, project, with_signals
 from likelier.bsts.problem import Problem, variances_of_each
 from likelier.bsts.sampling import Sample
+from likelier.bsts.volatility import Unrest
 
 MAX_PAST_CELLS = 5_000_000
 ONE_STEP_DRAWS = 24
@@ -29,14 +31,25 @@ class Posterior:
         """On the model's scale."""
         return self.design.unit * draws.scale * np.sqrt(variances_of_each(self.design.dynamics, draws.theta)[0])
 
-    def paths(self, draws: Draws, first: int, controls: Matrix, exposure: Vector, rng: Generator) -> Matrix:
+    def paths(
+        self, draws: Draws, unrest: Unrest | None, first: int, controls: Matrix, exposure: Vector, rng: Generator
+    ) -> Matrix:
         """(draws, periods) futures of the response from row `first`, where the states of `draws` stand."""
-        design = self.design
+        design, factors = self.design, 1.0 if unrest is None else unrest.factors(len(draws.scale), rng)
         columns = design.columns(first, controls)
-        signals = project(design.dynamics, draws, draws.scale, design.loadings(columns), rng)
+        signals = project(design.dynamics, draws, factors * draws.scale, design.loadings(columns), rng)
         signals += draws.coefficients @ columns
-        link = design.centre + design.unit * signals
-        return design.natural(add_noise(self.family, link, self.noise_sd(draws), draws.shape, exposure, rng))
+        link, sd = design.centre + design.unit * signals, factors * self.noise_sd(draws)
+        return design.natural(add_noise(self.family, link, sd, draws.shape, exposure, rng))
+
+    @cached_property
+    def unrest(self) -> Unrest | None:
+        """None unless the model has `Volatility`."""
+        if not self.design.model.one(Volatility):
+            return None
+        problem, draws = self.problem, self.draws
+        errors = one_step(problem, draws.theta.mean(axis=0), draws.coefficients.mean(axis=0), problem.spread).errors
+        return Unrest.of(errors)
 
     @cached_property
     def one_step(self) -> OneStep:

@@ -10,7 +10,7 @@ from likelier.bsts.kalman import System, gains, signal, whiten
 from likelier.bsts.mcmc import Draws
 from likelier.bsts.posterior import Posterior
 from likelier.bsts.prediction import NO_NOISE, NO_WEIGHT
-from likelier.bsts.problem import Dynamics, system_at
+from likelier.bsts.problem import Dynamics, system_at, variances_of_each
 
 FEWEST_EFFECTIVE = 0.3  # the share of the draws that must still count
 TRIES = 16  # of each draw's latent value, where the noise is not Gaussian
@@ -22,6 +22,7 @@ class Particles:
     def __init__(self, posterior: Posterior) -> None:
         draws = posterior.draws
         self.posterior, self.log_weights = posterior, np.zeros(len(draws.scale))
+        self.unrest, self._spread = posterior.unrest, np.median(posterior.problem.spread[posterior.design.known])
         self.draws = draws._replace(
             state=draws.state.copy(), covariance=draws.covariance.copy(), signals=np.empty((0, 0))
         )
@@ -46,9 +47,17 @@ class Particles:
             values, spreads = np.zeros(len(draws.scale)), np.full(len(draws.scale), NO_WEIGHT)
             if not np.isnan(value) and exposure[t]:
                 mean, variance = _step(design.dynamics, draws, here, values, spreads, False)
+                self._note_error(value, exposure[t], mean + regression[:, t], variance)
                 values, spreads = self._weigh(value, exposure[t], mean + regression[:, t], variance, rng)
                 values -= regression[:, t]
             _step(design.dynamics, draws, here, values, spreads, True)
+
+    def _note_error(self, value: float, exposure: float, mean: Vector, variance: Vector) -> None:
+        if self.unrest is not None:
+            design = self.posterior.design
+            observed = (design.link(np.array([value]), np.array([exposure])) - design.centre) / design.unit
+            noise = variances_of_each(design.dynamics, self.draws.theta)[0] * self._spread
+            self.unrest = self.unrest.after((observed - mean.mean()) / np.sqrt(np.mean(variance + noise)))
 
     def _weigh(
         self, value: float, exposure: float, mean: Vector, variance: Vector, rng: Generator
