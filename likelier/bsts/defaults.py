@@ -19,8 +19,8 @@ from likelier.bsts.spike_slab import factorise
 SMALL_COUNT = 10  # a median below this, or below three times it with zeros, is modelled as counts
 CYCLES_NEEDED = 1.5
 LOG_HEAD_START = 2.0  # in log likelihood: the linear scale has to be clearly better
-HEAVY_TAILS = 4.0  # standard errors of excess kurtosis
-DRIFTING_SEASON = 2.0  # standard errors of the errors' correlation a season apart
+HEAVY_TAILS = 3.0  # standard errors of excess kurtosis
+DRIFTING_SEASON = 1.0  # standard errors of the errors' correlation a season apart
 LONGEST_SHORT_SEASON = 24  # a short season is always in and may drift; a long one has to earn its many columns
 DAMPING_WITH_CONTROLS = 0.8
 LEAST_CORRELATION = 0.3
