@@ -34,7 +34,7 @@ class Beliefs(NamedTuple):
 
 
 EXACT = Beliefs(Scalars(1.0, -6.5, 1.1, 0.2, 0.3, -3.0), Scalars(1.5, 2.0, 1.0, 0.25, 0.5, 1.5), 0.6)
-NOISY = EXACT._replace(means=EXACT.means._replace(log_noise=-3.0), sds=EXACT.sds._replace(log_noise=1.5))
+NOISY = Beliefs(EXACT.means._replace(log_noise=-3.5), EXACT.sds._replace(log_noise=2.0), 0.2)
 
 
 def neutral(beliefs: Beliefs) -> Beliefs:

@@ -13,6 +13,8 @@ from likelier.bo.pareto import nondominated, open_boxes
 from likelier.bo.space import Array
 
 MAX_IMAGINED = 128  # running trials, and as many failed ones
+MAX_PRUNED = 64
+PRUNED_MARGIN = 0.12  # in standard deviations of the targets
 MAX_FRONT = {2: 128, 3: 64, 4: 32, 5: 16, 6: 12}  # by objectives: the boxes multiply with each one
 REFERENCE_MARGIN = 0.1
 BOLDNESS_GROWTH = 0.12  # uncertainty counts for more as trials gather, by this power of their number
@@ -37,6 +39,9 @@ class Outlook:
             believed = np.column_stack([model.posterior.predict(running)[0] for model in objectives])
             to_beat = np.vstack([to_beat, believed[believed_feasible]])
         posteriors = [_imagined(model, running, failed) for model in objectives] if len(self._to_beat) else []
+        if len(posteriors) == 1:
+            pruned = history.outcomes[objectives[0].rows] == Outcome.PRUNED
+            posteriors = [_behind(posteriors[0], objectives[0].posterior.inputs[pruned], self._to_beat.min())]
         lower, upper = _boxes(to_beat, objectives) if posteriors else np.empty((2, 0, 0))
         posteriors += [_imagined(model, running, failed[:0]) for model in constraints]
         thresholds = np.array([model.mark for model in constraints], float)
@@ -83,12 +88,19 @@ class Outlook:
 
 
 def _imagined(model: Model, running: Array, failed: Array) -> Posterior:
-    """The posterior with the running trials at their means, and failed ones no better than a typical trial."""
+    """The posterior with the running and the failed trials at their means, which leaves no doubt to explore there."""
     posterior = model.posterior
     if not len(running) + len(failed):
         return posterior
-    targets = np.append(posterior.predict(running)[0], posterior.predict(failed)[0])
-    return posterior.believing(np.vstack([running, failed]), targets)
+    inputs = np.vstack([running, failed])
+    return posterior.believing(inputs, posterior.predict(inputs)[0])
+
+
+def _behind(posterior: Posterior, pruned: Array, best: float) -> Posterior:
+    """The posterior with pruned trials worse than the best. Or their doubt would draw the search back to be pruned."""
+    if not len(pruned := pruned[-MAX_PRUNED:]):
+        return posterior
+    return posterior.believing(pruned, np.maximum(posterior.predict(pruned)[0], best + PRUNED_MARGIN))
 
 
 def _boxes(to_beat: Array, models: list[Model]) -> tuple[Array, Array]:
