@@ -14,7 +14,7 @@ from likelier.errors import ConflictError
 MAX_LOSSES = 4
 
 _NO_LEASE: dict[str, Any] = {"lease": None, "renewed_at": None, "holder": None}
-_ENDED = _NO_LEASE | {"reason": None}
+_ENDED: dict[str, Any] = _NO_LEASE | {"reason": None}
 _OUTCOME = (*FIELDS, "reason")
 
 

@@ -147,7 +147,7 @@ def backtest(
         )
 
     def predict(each: Model, start: int) -> Matrix:
-        regresses = each.components is None or each.one(Regression)
+        regresses = each.components is None or bool(each.all(Regression))
         fit = each.fit(
             frame if each.exposure else table.frame.iloc[: start + horizon],
             columns.response,

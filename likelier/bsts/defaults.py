@@ -105,7 +105,8 @@ def _components(series: Series) -> list[Component]:
 
 def _refined(candidate: Candidate) -> list[Component]:
     """The components again, in the light of what they explain and what they fail to predict."""
-    series, errors, components = candidate.design.series, candidate.errors(), []
+    series, errors = candidate.design.series, candidate.errors()
+    components: list[Component] = []
     for each in candidate.design.model.components or ():
         if not isinstance(each, Seasonal):
             components.append(each)

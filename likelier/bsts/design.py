@@ -34,7 +34,7 @@ class Series(NamedTuple):
 def waves(season: Seasonal, clock: Vector) -> tuple[Matrix, Vector]:
     """A season's cosines and sines, a row each, and the harmonic that each belongs to."""
     harmonics = np.repeat(np.arange(1, season.waves + 1), 2)[: -1 if 2 * season.waves == season.period else None]
-    angles = np.outer(harmonics, clock % season.period * (2 * np.pi / season.period))
+    angles: Matrix = np.outer(harmonics, clock % season.period * (2 * np.pi / season.period))
     angles[1::2] -= np.pi / 2
     return np.cos(angles), harmonics
 
@@ -198,9 +198,9 @@ class Design:
 
 def _inclusion_prior(regression: Regression, names: list[Hashable]) -> tuple[Vector, Vector]:
     """Each control's log odds, and a log weight for each size of model."""
-    everything = regression.forced is True or regression.drift
-    forced = np.array([everything or name in (regression.forced or ()) for name in names], bool)  # type: ignore[operator]
-    free = len(names) - np.count_nonzero(forced)
+    always = regression.drift or regression.forced
+    forced = np.array([always if isinstance(always, bool) else name in always for name in names], bool)
+    free = len(names) - int(forced.sum())
     share = min(0.5, priors.EXPECTED_CONTROLS / max(free, 1))
     if (given := regression.inclusion) is not None:
         chances = np.array([given.get(name, share) if isinstance(given, Mapping) else given for name in names], float)

@@ -38,7 +38,7 @@ def to_arviz(fit: Fit, horizon: int) -> Any:
     parameters = {title: (dims, values[picks]) for title, (dims, values) in _parameters(posterior).items()}
     labels = {"control": controls, "lag": 1 + np.arange(design.dynamics.order)}
     replicas = posterior.observe(picks, links[:, known], np.flatnonzero(known), rng)
-    groups = {
+    groups: dict[str, Any] = {
         "posterior": group(parameters, **{dim: labels[dim] for dims, _ in parameters.values() for dim in dims}),
         "posterior_predictive": group({name: (("time",), replicas)}, time=time),
         "log_likelihood": group({name: (("time",), _log_likelihood(posterior, picks, links))}, time=time),
@@ -48,8 +48,8 @@ def to_arviz(fit: Fit, horizon: int) -> Any:
         values = {"controls": (("time", "control"), design.series.controls[: fit.rows][known])}
         groups["constant_data"] = xarray.Dataset(values, {"time": time, "control": controls})
     if horizon:
-        ahead = {name: (("time",), fit.paths(horizon)[picks])}
-        groups["predictions"] = group(ahead, time=_plain(fit.labels_ahead(horizon)))
+        paths = fit.paths(horizon)[picks]
+        groups["predictions"] = group({name: (("time",), paths)}, time=_plain(fit.labels_ahead(horizon)))
     return arviz.InferenceData(**groups) if arviz.__version__.startswith("0.") else xarray.DataTree.from_dict(groups)
 
 

@@ -264,7 +264,12 @@ class Fit:
 
 
 def fit_model(
-    model: Model, data: pd.DataFrame, response: Hashable, controls: object, fit_end: object, sampling: Sampling
+    model: Model,
+    data: pd.DataFrame,
+    response: Hashable | list[Hashable],
+    controls: object,
+    fit_end: object,
+    sampling: Sampling,
 ) -> Fit:
     frame, columns = pick_columns(data, response, controls, model)
     table = tidy(frame, columns.all)

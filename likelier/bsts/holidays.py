@@ -67,7 +67,8 @@ def recurring_days(days: pd.DatetimeIndex, errors: Vector) -> tuple[str, ...]:
         striking = np.count_nonzero(size * np.sign(size.sum()) > STRIKING)
         if striking >= (1 if rule in YEAR_END else 2) and striking > 0.6 * len(seen):
             found[rule] = seen
-    rules, covered = [], set()
+    rules: list[str] = []
+    covered: set[date] = set()
     for rule in sorted(found, key=lambda rule: -len(found[rule])):
         if not covered.issuperset(found[rule]):  # the last Thursday is mostly the fourth as well
             rules.append(rule)

@@ -187,7 +187,7 @@ def whiten(
 def one_column(system: System, gains: Gains, values: Vector) -> Vector:
     """The scaled one-step errors of a single series."""
     states, only = np.zeros((len(system.shocks), 1)), np.zeros(1, np.int64)
-    return whiten(system, gains, values.reshape(1, -1), only, states, np.int64(0), len(values))[0]
+    return whiten(system, gains, values.reshape(1, -1), only, states, np.int64(0), len(values))[0]  # type: ignore[arg-type]
 
 
 @kernel

@@ -22,7 +22,7 @@ def mixing(traces: np.ndarray) -> tuple[Vector, Vector]:
         between, grand = 0.0, means.sum() / halves
         for mean in means:
             between += (mean - grand) ** 2 / (halves - 1)
-        within = _autocovariance(centred, np.int64(0)) * n / (n - 1)
+        within = _autocovariance(centred, np.int64(0)) * n / (n - 1)  # type: ignore[arg-type]
         overall = within * (n - 1) / n + between
         # Geyer's initial monotone sequence, on sums of neighbouring autocorrelations.
         time, previous = -1.0, np.inf

@@ -72,7 +72,7 @@ class Model:
     def fit(
         self,
         data: pd.DataFrame,
-        response: Hashable,
+        response: Hashable | list[Hashable],
         *,
         controls: Sequence[Hashable] | None = None,
         fit_end: object = None,
@@ -88,7 +88,8 @@ class Model:
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON, for `from_dict`."""
-        parts = self.components and [{"type": type(each).__name__, **asdict(each)} for each in self.components]
+        described = [{"type": type(each).__name__, **asdict(each)} for each in self.components or ()]
+        parts = None if self.components is None else described
         return {"components": parts, "family": self.family, "scale": self.scale, "exposure": self.exposure}
 
     @classmethod

@@ -52,7 +52,7 @@ def pick_columns(
     exposure = None if model is None or model.exposure is None else resolve(model.exposure, names)
     if exposure in responses:
         raise InputError(f"{exposure!r} cannot be both the response and its exposure.")
-    regresses = model is None or model.components is None or model.one(Regression)
+    regresses = model is None or model.components is None or bool(model.all(Regression))
     if controls is None:
         others = frame.select_dtypes(["number", "bool"]).columns.tolist() if numeric_only else names
         chosen = [name for name in others if regresses and name not in (*responses, exposure)]

@@ -148,7 +148,7 @@ class Sampler:
         slab = chain.selection.group_variances[CONTROLS]
         variance = left[-1] / n if prior.shape else 1.0
         log_factor = (with_response**2 / (left[:-1] + 1 / slab) / variance - np.log1p(slab * left[:-1])) / 2
-        size = min(np.count_nonzero(included[prior.first_control :]), len(prior.log_size) - 2)
+        size = min(int(included[prior.first_control :].sum()), len(prior.log_size) - 2)
         log_odds = np.where(included, -np.inf, log_factor + prior.log_odds + np.diff(prior.log_size)[size])
         cut = max(np.sort(log_odds)[-SHORTLIST], -1.5)
         visits = np.where(included, 1.0, np.exp(np.minimum(log_odds - cut, 0)))
@@ -179,6 +179,7 @@ class Sampler:
         shapes = [(len(walker.chain.theta),), (columns - 1,), (), (), (m,), (m, m), (), ()]
         draws = Draws._make([*(np.zeros((length, *shape)) for shape in shapes), np.empty((signals, n))])
         if self.counts:
+            assert walker.noise is not None
             walker.chain, walker.noise = run_count_chain(
                 problem, self.proposal, walker.chain, self.counts, walker.noise, correct, burn, thin, draws, walker.rng
             )

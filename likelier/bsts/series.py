@@ -79,7 +79,7 @@ def resolve_all(names: object, columns: Iterable[Hashable]) -> list[Hashable]:
     return list(dict.fromkeys(resolve(name, known) for name in (names if several else [names])))  # type: ignore[attr-defined]
 
 
-def with_time_index(data: object) -> pd.DataFrame:
+def with_time_index(data: pd.DataFrame | pd.Series) -> pd.DataFrame:
     """The data as a frame whose index holds dates or whole numbers."""
     if isinstance(data, pd.Series):
         data = data.to_frame()

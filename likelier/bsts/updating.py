@@ -105,7 +105,7 @@ def _step(
         variances[draw] = max(signal(loadings, gain.gain)[0], 0.0) / gain.scale[0] ** 2
         if move:
             state = draws.state[draw].reshape(m, 1)
-            whiten(system, gain, values[draw : draw + 1].reshape(1, 1), only, state, np.int64(0), np.int64(1))
+            whiten(system, gain, values[draw : draw + 1].reshape(1, 1), only, state, np.int64(0), np.int64(1))  # type: ignore[arg-type]
             for i in range(m):
                 for j in range(m):
                     draws.covariance[draw, i, j] = gain.covariance[i, j]

@@ -29,9 +29,9 @@ if TYPE_CHECKING:
 
 LEAST_HISTORY = 180  # rows that are shown, or else
 HISTORY_PER_ROW = 4  # so many for each one predicted: more would squeeze the part that matters
-_BAND = ["expected", "lower", "upper"]
-_EFFECT = ["effect", "effect_lower", "effect_upper"]
-_CUMULATIVE = ["cumulative_effect", "cumulative_lower", "cumulative_upper"]
+_BAND = ("expected", "lower", "upper")
+_EFFECT = ("effect", "effect_lower", "effect_upper")
+_CUMULATIVE = ("cumulative_effect", "cumulative_lower", "cumulative_upper")
 
 
 def impact_chart(impact: Impact) -> alt.VConcatChart:
@@ -41,8 +41,8 @@ def impact_chart(impact: Impact) -> alt.VConcatChart:
     series = impact.series.copy()
     width = (series["upper"] - series["lower"]).to_numpy()[: learnt + 1]
     # The first predictions have nothing to go on, and their bands would flatten the rest of the chart.
-    series.loc[series.index[: learnt + 1][~(width <= 4 * np.nanmedian(width))], _BAND + _EFFECT] = np.nan
-    series.loc[series.index[: first - 1], _CUMULATIVE] = np.nan
+    series.loc[series.index[: learnt + 1][~(width <= 4 * np.nanmedian(width))], [*_BAND, *_EFFECT]] = np.nan
+    series.loc[series.index[: first - 1], [*_CUMULATIVE]] = np.nan
     series = series.iloc[hidden:]
     size = stride(len(series), impact.period)
     points = thinned(series, size, first - hidden)
@@ -71,7 +71,7 @@ def forecast_chart(forecast: Forecast) -> alt.LayerChart:
     series = pd.concat([past.iloc[hidden:].to_frame("observed"), forecast.series])
     size = stride(len(series), forecast.period)
     if size == 1:  # the band opens from the last known value, which also shows a horizon of one
-        series.loc[past.index[-1], _BAND] = past.iloc[-1]
+        series.loc[past.index[-1], [*_BAND]] = past.iloc[-1]
     points = thinned(series, size, len(past) - hidden)
     base = alt.Chart(points).encode(x_axis(series.index))
     band = f"Forecast, with {100 * forecast.level:g}% interval"

@@ -62,7 +62,10 @@ def effects(study: "Study", narrow: bool) -> Any | None:
 
 def _effect(name: str, parameter: Parameter, effect: Effect, best: Any, y: dict[str, Any]) -> Any:
     middle, lower, upper = effect.band
-    tooltip = ["setting:N", *(alt.Tooltip(f"{field}:Q", format=".4~g") for field in ("value", "lower", "upper"))]
+    tooltip: list[Any] = [
+        "setting:N",
+        *(alt.Tooltip(f"{field}:Q", format=".4~g") for field in ("value", "lower", "upper")),
+    ]
     if on_a_line(parameter):
         x = alt.X("setting:Q", title=short(name), **along(parameter))
         data = table(setting=[float(each) for each in effect.settings], value=middle, lower=lower, upper=upper)

@@ -87,11 +87,11 @@ def curves(study: "Study", narrow: bool) -> Any | None:
         best = best_number(study.space, history)
     chosen = [reported[index] for index in thinned(len(reported), MAX_CURVES)]
     chosen += [trial.number for trial in trials if trial.state == "running"][-MAX_CURVES // 3 :]
-    points: list[tuple[int, int, float, str]] = []
+    points = []
     for number in [each for each in chosen if each != best] + ([] if best is None else [int(best)]):
         reports = [report for report in trials[number].reports.items() if np.isfinite(report[1])]
         state = "best" if number == best else str(trials[number].state)
-        points += [(number, *reports[index], state) for index in thinned(len(reports), CURVE_POINTS)]
+        points += [(number, *reports[index], state) for index in thinned(len(reports), CURVE_POINTS).tolist()]
     if not points:
         return None
     numbers, steps, values, states = zip(*points, strict=True)

@@ -48,7 +48,7 @@ def along(parameter: Parameter) -> dict[str, Any]:
     assert not isinstance(parameter, Choice)
     domain = [float(parameter.low), float(parameter.high)]
     scale = alt.Scale(type="log" if parameter.log else "linear", domain=domain, nice=False, zero=False, clamp=True)
-    return {"scale": scale, "axis": _axis(*domain, parameter.log)}
+    return {"scale": scale, "axis": _axis(parameter.low, parameter.high, parameter.log)}
 
 
 def value_range(values: Array, sign: float) -> tuple[float, float, bool]:

@@ -11,11 +11,13 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from likelier.bo.gp.compiled import compiled
 from likelier.bo.gp.posterior import Posterior
 from likelier.bo.space import Array
 
+Places = NDArray[np.int64]  # among the levels
 _LOG_ROOT_2PI = math.log(2 * math.pi) / 2
 
 
@@ -59,7 +61,7 @@ def _normal(z: float) -> tuple[float, float, float]:
 
 @compiled
 def _loss(
-    moments: Array, levels: Array, counts: Array, lower: Array, upper: Array, thresholds: Array, boldness: float
+    moments: Array, levels: Array, counts: Places, lower: Places, upper: Places, thresholds: Array, boldness: float
 ) -> tuple[Array, Array]:
     models, k, _, width = moments.shape
     boxes, m = lower.shape

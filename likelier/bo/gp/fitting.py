@@ -113,10 +113,10 @@ class Fitter:
         by_scalars = Scalars(
             log_variance=np.vdot(by_covariance, posterior.signal) / 2,
             log_noise=math.exp(scalars.log_noise) * by_noise.sum(),
-            log_offset=by_log_slopes @ values.log_slopes_by_offset - weights @ values.targets_by_offset,
-            bowl=weights @ ((seen.inputs - 0.5) ** 2 @ self._bowl - 1),
-            handicap=weights @ seen.earliness,
-            log_pruned_noise=math.exp(scalars.log_pruned_noise) * (by_noise @ seen.earliness),
+            log_offset=float(by_log_slopes @ values.log_slopes_by_offset - weights @ values.targets_by_offset),
+            bowl=float(weights @ ((seen.inputs - 0.5) ** 2 @ self._bowl - 1)),
+            handicap=float(weights @ seen.earliness),
+            log_pruned_noise=float(math.exp(scalars.log_pruned_noise) * (by_noise @ seen.earliness)),
         )
         offset = vector - self._mean
         by_prior = self._precision @ -offset

@@ -43,7 +43,7 @@ class Search:
         origins = candidates[starts]
         tops = self._climbed(origins, ~space.categorical)
         if self._avoidance.has_obstacles:  # which the climb cannot see, so the best place may lie on the way
-            tops = np.vstack(origins + np.linspace(1, 0.125, 8)[:, None, None] * (tops - origins))
+            tops = np.vstack([origins + share * (tops - origins) for share in np.linspace(1, 0.125, 8)])
         self._consider(space.repair(tops))
         if space.levels.any():
             for _ in range(GRID_ROUNDS):

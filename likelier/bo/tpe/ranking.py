@@ -42,7 +42,7 @@ class Ranking:
             front = nondominated(np.where(sound[:, None], values, np.nan))
             order = np.lexsort([_trade_off(values, values[front], rng), *handicaps])
             rows, best = rows[order], front[order]
-            if (surplus := np.count_nonzero(best) - KEPT_FRONT) > 0:
+            if (surplus := int(best.sum()) - KEPT_FRONT) > 0:
                 best[np.flatnonzero(best)[_most_crowded(values[order][best], surplus)]] = False
             best[: KEPT_BEST // 4] = True
         self._kept, self._seen = rows[best | (rows >= len(history) - KEPT_RECENT)], len(history)

@@ -45,8 +45,8 @@ class TPESampler:
             return [_opening(space, history, pending, rng)]
         single = history.values.shape[1] == 1
 
-        good = min(max(GOOD_SHARE * len(history) + 1, 2), MOST_GOOD)
-        good = min(int(good * NOISY_GOOD if history.noisy else good), results)
+        wanted = min(max(GOOD_SHARE * len(history) + 1, 2), MOST_GOOD)
+        good = min(int(wanted * NOISY_GOOD if history.noisy else wanted), int(results))
         parzen = Parzen(space, history.points[rows], good, len(history), rng)
         servings = min(1 + int((len(history) / SERVINGS_SCALE) ** 2), MOST_SERVINGS)
         candidates, parents = parzen.draw(servings * CANDIDATES, rng)

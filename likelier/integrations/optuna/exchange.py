@@ -76,8 +76,8 @@ def _with_details(record: Record, trial: FrozenTrial) -> Record:
     record = record._replace(
         why="Imported from Optuna.",
         notes=results.checked_notes(trial.user_attrs) or None,
-        asked_at=trial.datetime_start and trial.datetime_start.timestamp(),
-        told_at=trial.datetime_complete and trial.datetime_complete.timestamp(),
+        asked_at=trial.datetime_start.timestamp() if trial.datetime_start else None,
+        told_at=trial.datetime_complete.timestamp() if trial.datetime_complete else None,
     )
     if trial.state == TrialState.WAITING:
         return record._replace(params=dict(trial.system_attrs.get("fixed_params", {})), lease=0)
@@ -87,7 +87,8 @@ def _with_details(record: Record, trial: FrozenTrial) -> Record:
     if record.state is State.FAILED:
         record = record._replace(reason=record.reason or "it failed in Optuna")
     carried = {name: value for name, value in trial.system_attrs.get(OURS, {}).items() if name in CARRIED}
-    return record._replace(**carried | {"state": State(carried.get("state", record.state))})
+    carried["state"] = State(carried.get("state", record.state))
+    return record._replace(**carried)
 
 
 def to_optuna(study: Study, storage: str | BaseStorage | None = None) -> optuna.Study:
@@ -95,7 +96,7 @@ def to_optuna(study: Study, storage: str | BaseStorage | None = None) -> optuna.
     settings, trials = study._settings, study.trials
     distributions = _distributions(study, trials)
     frozen = [_frozen(trial, settings, distributions) for trial in trials]
-    directions = list(study.direction.values()) if isinstance(study.direction, dict) else [study.direction]
+    directions: Any = list(study.direction.values()) if isinstance(study.direction, dict) else [study.direction]
     storage = _opened(storage, create=True) if isinstance(storage, str) else storage
     try:
         exported = optuna.create_study(study_name=study.name, storage=storage, directions=directions)
