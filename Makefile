@@ -23,9 +23,9 @@ programs:
 	@sh .ci/programs
 
 $(VENV)/has-pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Likelier needs Python 3.11 or later: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14) and "Likelier needs Python 3.14 or later: make PYTHON=python3.14")'
 	$(PYTHON) -m venv $(VENV)
-	$(INSTALL) 'pip>=25.1'
+	$(INSTALL) 'pip>=26'
 	@touch $@
 
 $(VENV)/has-demo: pyproject.toml $(VENV)/has-pip

@@ -1,4 +1,4 @@
-"""A fit as ArviZ's groups: an `InferenceData` before ArviZ 1, a `DataTree` from then on."""
+"""A fit as a `DataTree` of ArviZ's groups."""
 
 from typing import Any
 
@@ -17,7 +17,6 @@ MAX_CELLS = 20_000_000  # draws × periods; longer series are exported with fewe
 
 def to_arviz(fit: Fit, horizon: int) -> Any:
     """Standard deviations and coefficients are on the model's scale; everything by time is in the response's units."""
-    import arviz
     import xarray
 
     posterior, name = fit.posterior, fit.columns.title.replace("/", "_")
@@ -50,7 +49,7 @@ def to_arviz(fit: Fit, horizon: int) -> Any:
     if horizon:
         paths = fit.paths(horizon)[picks]
         groups["predictions"] = group({name: (("time",), paths)}, time=_plain(fit.labels_ahead(horizon)))
-    return arviz.InferenceData(**groups) if arviz.__version__.startswith("0.") else xarray.DataTree.from_dict(groups)
+    return xarray.DataTree.from_dict(groups)
 
 
 def _exported(posterior: Posterior) -> tuple[Indices, int]:

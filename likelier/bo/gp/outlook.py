@@ -8,7 +8,7 @@ from likelier.bo.gp.acquisition import Acquisition
 from likelier.bo.gp.learning import Learner
 from likelier.bo.gp.model import Model
 from likelier.bo.gp.posterior import Posterior
-from likelier.bo.history import Outcome
+from likelier.bo.history import History, Outcome
 from likelier.bo.pareto import nondominated, open_boxes
 from likelier.bo.space import Array
 
@@ -18,12 +18,17 @@ PRUNED_MARGIN = 0.12  # in standard deviations of the targets
 MAX_FRONT = {2: 128, 3: 64, 4: 32, 5: 16, 6: 12}  # by objectives: the boxes multiply with each one
 REFERENCE_MARGIN = 0.1
 BOLDNESS_GROWTH = 0.12  # uncertainty counts for more as trials gather, by this power of their number
+LEAST_PROGRESS = 0.003  # this and the margins below are in standard deviations of the values
+PATIENCE, PATIENCE_PER_PARAMETER = 10, 3  # trials without progress, after which the search has stalled
+AMBITIOUS_SHARE = 0.7  # the other asks go on refining the best point
+AMBITION = 0.05, 3.0
+MARGIN_PER_RUNNING = 0.02  # spreads a batch
 
 
 class Outlook:
     acquisition: Acquisition | None  # None while the models have nothing to say
 
-    def __init__(self, learner: Learner, pending: Array) -> None:
+    def __init__(self, learner: Learner, pending: Array, rng: np.random.Generator) -> None:
         self._learner, history = learner, learner.history
         running = learner.encoding.inputs(pending[-MAX_IMAGINED:])
         failed = learner.encoding.inputs(history.points[history.outcomes == Outcome.FAILED][-MAX_IMAGINED:])
@@ -42,6 +47,7 @@ class Outlook:
         if len(posteriors) == 1:
             pruned = history.outcomes[objectives[0].rows] == Outcome.PRUNED
             posteriors = [_behind(posteriors[0], objectives[0].posterior.inputs[pruned], self._to_beat.min())]
+            to_beat = to_beat - _ambition(objectives[0], history, len(running), rng)
         lower, upper = _boxes(to_beat, objectives) if posteriors else np.empty((2, 0, 0))
         posteriors += [_imagined(model, running, failed[:0]) for model in constraints]
         thresholds = np.array([model.mark for model in constraints], float)
@@ -101,6 +107,16 @@ def _behind(posterior: Posterior, pruned: Array, best: float) -> Posterior:
     if not len(pruned := pruned[-MAX_PRUNED:]):
         return posterior
     return posterior.believing(pruned, np.maximum(posterior.predict(pruned)[0], best + PRUNED_MARGIN))
+
+
+def _ambition(model: Model, history: History, running: int, rng: np.random.Generator) -> float:
+    """By how much a point should beat the best. Once the search has stalled, most asks aim high (Jones 2001)."""
+    values = model.observed
+    last_progress = model.rows[np.argmax(values <= values.min() + LEAST_PROGRESS)]
+    stalled = len(history) - last_progress > PATIENCE + PATIENCE_PER_PARAMETER * history.points.shape[1]
+    if stalled and rng.random() < AMBITIOUS_SHARE:
+        return math.exp(rng.uniform(*np.log(AMBITION)))
+    return MARGIN_PER_RUNNING * running
 
 
 def _boxes(to_beat: Array, models: list[Model]) -> tuple[Array, Array]:

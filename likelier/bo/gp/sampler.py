@@ -29,7 +29,7 @@ class GPSampler:
 
         with one_thread():
             learner.update()
-            outlook = Outlook(learner, pending)
+            outlook = Outlook(learner, pending, rng)
             if outlook.acquisition is None:
                 return _spread_out(space, history, learner.encoding, pending, rng)
             avoidance = Avoidance(space, history, learner.encoding, pending)
