@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from likelier.storage.studies import Head, StudyRows
 
-Report = tuple[int, int, float]  # number, step, value
+type Report = tuple[int, int, float]  # number, step, value
 
 STALL = 2.0  # seconds of waiting for the store that count as an outage
 
@@ -54,7 +54,7 @@ class Journal:
 
 
 class StoredJournal(Journal):
-    def __init__(self, rows: "StudyRows") -> None:
+    def __init__(self, rows: StudyRows) -> None:
         self.rows, self._store = rows, rows.store
         self._seen = self._reports_seen = 0
         self._outages = self._store.outages
@@ -68,7 +68,7 @@ class StoredJournal(Journal):
         """Store the `given` settings, and keep to them: this program's objective was written for its own space."""
         changes: dict[str, str] = {}
 
-        def work(connection: "Connection") -> None:
+        def work(connection: Connection) -> None:
             self.rows.lock(connection)
             stored = Settings(self.rows.settings(connection)[1])
             changes.update(stored.changes(given))
@@ -88,7 +88,7 @@ class StoredJournal(Journal):
         self.replica.use(settings)
 
     def read(self) -> Moment:
-        def work(connection: "Connection") -> Moment:
+        def work(connection: Connection) -> Moment:
             head = self.rows.peek(connection)
             self._catch_up(connection, head, head.revision)
             return self._moment(head)
@@ -98,7 +98,7 @@ class StoredJournal(Journal):
     def write(self, decide: Callable[[Moment], Changes]) -> None:
         started = time.monotonic()
 
-        def work(connection: "Connection") -> tuple[int, Changes]:
+        def work(connection: Connection) -> tuple[int, Changes]:
             head = self.rows.lock(connection)
             moment = self._moment(head, stalled=time.monotonic() - started > STALL)
             if self._recovered_at > head.recovered_at:
@@ -126,12 +126,12 @@ class StoredJournal(Journal):
     def take_stream(self) -> int:
         return self._store.write(self.rows.take_stream)
 
-    def _moment(self, head: "Head", stalled: bool = False) -> Moment:
+    def _moment(self, head: Head, stalled: bool = False) -> Moment:
         if stalled or self._outages != self._store.outages:
             self._outages, self._recovered_at = self._store.outages, head.now
         return Moment(head.now, max(self._recovered_at, head.recovered_at, head.started_at))
 
-    def _catch_up(self, connection: "Connection", head: "Head", revision: int) -> None:
+    def _catch_up(self, connection: Connection, head: Head, revision: int) -> None:
         if revision < self._seen:  # the database was restored from a backup
             self.replica.clear()
             self._seen = self._reports_seen = 0

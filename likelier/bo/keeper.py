@@ -29,7 +29,7 @@ class Edit(NamedTuple):
 
 class Keeper(Protocol):
     replica: Replica
-    lock: "RLock"  # held while the replica is read
+    lock: RLock  # held while the replica is read
 
     def read(self, *, reports: bool = False) -> None:
         """Bring the replica up to date."""

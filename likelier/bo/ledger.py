@@ -48,7 +48,7 @@ class Ledger:
         self._rng: np.random.Generator | None = None
 
     @classmethod
-    def stored(cls, location: object, name: str, given: dict[str, Any] | None, sampler: Sampler | None) -> "Ledger":
+    def stored(cls, location: object, name: str, given: dict[str, Any] | None, sampler: Sampler | None) -> Ledger:
         """Open a study. With `given` settings it is created, or resumed with them."""
         from likelier.storage.store import Store
         from likelier.storage.studies import StudyRows
@@ -63,7 +63,7 @@ class Ledger:
         return cls(journal, sampler)
 
     @classmethod
-    def filled(cls, location: object, name: str | None, settings: Settings, content: Changes) -> "Ledger":
+    def filled(cls, location: object, name: str | None, settings: Settings, content: Changes) -> Ledger:
         """A new study that already has trials. In a store it appears whole or not at all."""
         if name is None:
             journal = Journal(settings)
@@ -271,7 +271,7 @@ def log_opening(name: str, where: str, created: bool, trials: int, changes: list
         log.info("Study %r: %s.", name, change)
 
 
-_ledgers: "weakref.WeakSet[Ledger]" = weakref.WeakSet()
+_ledgers: weakref.WeakSet[Ledger] = weakref.WeakSet()
 
 
 def _after_fork() -> None:

@@ -35,7 +35,7 @@ def parse_limits(texts: Sequence[str], parameters: Mapping[str, Parameter]) -> l
                 limits += _parse(text, parameters)
         except InputError as error:
             raise InputError(f"In the limit {text!r:.200}: {error}") from None
-        except (SyntaxError, ValueError, ArithmeticError, RecursionError, MemoryError):
+        except SyntaxError, ValueError, ArithmeticError, RecursionError, MemoryError:
             raise InputError(f'Cannot read the limit {text!r:.200}. Write it like "a + 2 * b <= 100".') from None
     return limits
 

@@ -28,7 +28,7 @@ POLL = 0.2  # seconds between looks at a budget that other workers hold
 FALSE_STARTS = 5  # when this many trials raise and none returns, the fault is not in the parameters
 
 
-def optimize(study: "Study", runner: Runner, trials: int | None, timeout: float | None) -> None:
+def optimize(study: Study, runner: Runner, trials: int | None, timeout: float | None) -> None:
     budget = None if trials is None else results.whole(trials, "trials", 0)
     deadline = math.inf if timeout is None else time.monotonic() + (timeout and results.seconds(timeout, "timeout"))
     study._keeper.read()
@@ -40,7 +40,7 @@ def optimize(study: "Study", runner: Runner, trials: int | None, timeout: float 
 
 
 class _Run:
-    def __init__(self, study: "Study", runner: Runner, budget: int | None, deadline: float, progress: Progress) -> None:
+    def __init__(self, study: Study, runner: Runner, budget: int | None, deadline: float, progress: Progress) -> None:
         self.study, self.keeper, self.runner, self.progress = study, study._keeper, runner, progress
         self.request = Request(1, LEASE, budget, new_holder())
         self.deadline = deadline

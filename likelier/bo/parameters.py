@@ -9,12 +9,12 @@ from dataclasses import KW_ONLY, MISSING, dataclass, fields
 from decimal import Decimal
 from functools import cached_property
 from numbers import Integral, Real
-from typing import Any, ClassVar, TypeAlias, TypeGuard
+from typing import Any, ClassVar, TypeGuard
 
 from likelier.errors import InputError, suggest
 
-Scalar: TypeAlias = str | int | float | bool | None
-Params: TypeAlias = dict[str, Any]
+Scalar = str | int | float | bool | None
+type Params = dict[str, Any]
 
 MAX_CHOICES = 10_000
 MAX_BOUND = 1e300
@@ -165,7 +165,7 @@ class Choice:
         return not math.isnan(self.position_of(value))
 
 
-Parameter: TypeAlias = Float | Int | Choice
+Parameter = Float | Int | Choice
 
 _KINDS: dict[str, type[Parameter]] = {"float": Float, "int": Int, "choice": Choice}
 

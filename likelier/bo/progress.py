@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Progress:
-    def __init__(self, study: "Study", budget: int | None) -> None:
+    def __init__(self, study: Study, budget: int | None) -> None:
         self._keeper, self._updated = study._keeper, 0.0
         self._bar: Any = None
         if sys.stderr is not None and sys.stderr.isatty():

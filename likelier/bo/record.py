@@ -58,7 +58,7 @@ class Record(NamedTuple):
         return (*self[:4], self.details())
 
     @classmethod
-    def from_row(cls, number: int, state: str, params: Params, value: Any, details: dict[str, Any]) -> "Record":
+    def from_row(cls, number: int, state: str, params: Params, value: Any, details: dict[str, Any]) -> Record:
         return cls(number, _STATES[state], params, value, **details)
 
 

@@ -83,7 +83,7 @@ class Replica:
             if self._pruner is not None:
                 self._pruner.record(number, step, value * self.settings.signs[0])
 
-    def pruner(self) -> "Pruner":
+    def pruner(self) -> Pruner:
         """Reports are of the first objective."""
         if self._pruner is None:
             from likelier.bo.pruning import Pruner

@@ -4,14 +4,14 @@ import json
 import math
 from collections.abc import Iterable, Mapping
 from numbers import Integral
-from typing import Any, SupportsFloat, TypeAlias
+from typing import Any, SupportsFloat
 
 from likelier.bo.parameters import plain
 from likelier.bo.settings import Settings
 from likelier.errors import InputError, LikelierError
 from likelier.estimate import Estimate
 
-Result: TypeAlias = dict[str, Any]  # some of FIELDS; or, for a failure, `reason` in place of the numbers
+type Result = dict[str, Any]  # some of FIELDS; or, for a failure, `reason` in place of the numbers
 
 FIELDS = ("value", "stderr", "constraints", "notes", "analysis")
 MAX_CONSTRAINTS = 100
@@ -64,7 +64,7 @@ def number(value: Any, name: str) -> float:
         try:
             # An integer that a float cannot hold stays as it is.
             return value if isinstance(value, int) and float(value) != value else float(value)
-        except (OverflowError, TypeError, ValueError):
+        except OverflowError, TypeError, ValueError:
             pass
     raise InputError(f"{name} must be a number, not {value!r:.60}.")
 

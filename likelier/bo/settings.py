@@ -29,7 +29,7 @@ class Settings:
         self.signs = [SIGNS[direction] for direction in directions.values()]
 
     @classmethod
-    def new(cls, given: Mapping[str, Any]) -> "Settings":
+    def new(cls, given: Mapping[str, Any]) -> Settings:
         defaults = {"direction": "minimize", "sampler": "gp", "require": [], "noisy": False}
         return cls({**defaults, "seed": secrets.randbits(32), **given})
 

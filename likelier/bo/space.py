@@ -10,7 +10,7 @@ A *point* has one coordinate in [0, 1] for each of the d parameters, and `points
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +21,8 @@ from likelier.errors import InputError, suggest
 if TYPE_CHECKING:
     from likelier.bo.polytope import Polytope
 
-Array: TypeAlias = NDArray[np.float64]
-Mask: TypeAlias = NDArray[np.bool_]
+type Array = NDArray[np.float64]
+type Mask = NDArray[np.bool_]
 
 MAX_PARAMETERS = 1000
 

@@ -1,10 +1,12 @@
 """A study: ask what to try, tell what came of it."""
 
+from __future__ import annotations  # lets `inspect.signature` read names that are imported late
+
 import secrets
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self
 
 from likelier.bo import ranking, results, rules
 from likelier.bo.history import History
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 
     from likelier.storage.store import Store
 
-Location: TypeAlias = "str | PathLike[str] | Store | None"
+type Location = str | PathLike[str] | Store | None
 
 MAX_BATCH = 10_000
 
@@ -256,7 +258,7 @@ class Study:
             history, records = self.history, self._keeper.replica.records
             return [Trial(records[number], self._link) for number in ranking.pareto_numbers(self.space, history)]
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """A row for each trial, with a column for each parameter and objective."""
         from likelier.bo.table import trial_frame
 

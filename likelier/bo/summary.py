@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from likelier.bo.study import Study
 
 
-def summary(study: "Study") -> dict[str, Any]:
+def summary(study: Study) -> dict[str, Any]:
     """The settings, the number of trials in each state, and `best` (None if there is none) or `pareto`."""
     with study._keeper.lock:
         history = study.history

@@ -55,7 +55,7 @@ def trial_columns(settings: Settings, trials: list[Trial]) -> dict[str, list[Any
     return columns | {name: [getattr(trial, name) for trial in trials] for name in DETAILS}
 
 
-def trial_frame(settings: Settings, trials: list[Trial]) -> "pd.DataFrame":
+def trial_frame(settings: Settings, trials: list[Trial]) -> pd.DataFrame:
     import pandas as pd
 
     headings, frame = Headings(settings, trials), {}

@@ -97,7 +97,7 @@ class Trial:
             name: at and at.isoformat() for name, at in times.items()
         }
 
-    def linked(self, link: Link) -> "Trial":
+    def linked(self, link: Link) -> Trial:
         return Trial(self._record, link)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -1,10 +1,8 @@
 """Names for the shapes of arrays."""
 
-from typing import TypeAlias
-
 import numpy as np
 
-Vector: TypeAlias = np.ndarray
-Matrix: TypeAlias = np.ndarray
-Indices: TypeAlias = np.ndarray
-Flags: TypeAlias = np.ndarray
+type Vector = np.ndarray
+type Matrix = np.ndarray
+type Indices = np.ndarray
+type Flags = np.ndarray

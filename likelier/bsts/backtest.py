@@ -1,6 +1,6 @@
 """How well a model would have forecast: fit up to an origin, predict what followed, move on."""
 
-from __future__ import annotations
+from __future__ import annotations  # lets `inspect.signature` read names that are imported late
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass

@@ -31,7 +31,7 @@ class Candidate(NamedTuple):
     sampler: Sampler
 
     @classmethod
-    def of(cls, model: Model, series: Series, seed: int) -> "Candidate":
+    def of(cls, model: Model, series: Series, seed: int) -> Candidate:
         design = Design(model, series)
         problem, counts = design.problem()
         return cls(design, Sampler(problem, seed, student=model.family == "student", counts=counts))

@@ -1,6 +1,6 @@
 """A fitted model: its forecasts, its components, its checks, and new rows."""
 
-from __future__ import annotations
+from __future__ import annotations  # lets `inspect.signature` read names that are imported late
 
 from collections.abc import Hashable
 from copy import copy

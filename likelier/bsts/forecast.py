@@ -1,6 +1,6 @@
 """What comes next: the periods after the last known response."""
 
-from __future__ import annotations
+from __future__ import annotations  # lets `inspect.signature` read names that are imported late
 
 from collections.abc import Hashable, Sequence
 from dataclasses import asdict, dataclass, field

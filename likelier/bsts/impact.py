@@ -1,6 +1,6 @@
 """Did it work? What was observed, against what the model expected had nothing been done."""
 
-from __future__ import annotations
+from __future__ import annotations  # lets `inspect.signature` read names that are imported late
 
 from collections.abc import Hashable, Sequence
 from dataclasses import asdict, dataclass, field

@@ -17,7 +17,7 @@ from likelier.bsts.compiled import cholesky, kernel
 LEVEL, SLOPE, LAG = 0, 1, 2
 SETTLED = 1e-9  # once the gain moves less than this in a period, it has converged
 
-Triple = tuple[float, float, float]
+type Triple = tuple[float, float, float]
 
 
 class System(NamedTuple):

@@ -1,10 +1,10 @@
 """A structural model: its components, the family of its noise and its scale."""
 
-from __future__ import annotations
+from __future__ import annotations  # lets `inspect.signature` read names that are imported late
 
 from collections.abc import Hashable, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass
-from typing import TYPE_CHECKING, Any, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from likelier.bsts.components import Component, Seasonal
 from likelier.errors import InputError, suggest
@@ -25,8 +25,6 @@ COUNT_FAMILIES = ("poisson", "negative_binomial", "binomial")
 SCALES = ("auto", "linear", "log")
 _SPELLINGS = {"normal": "gaussian", "t": "student", "student_t": "student", "negbin": "negative_binomial"}
 _KINDS = {kind.__name__: kind for kind in get_args(Component)}
-
-Kind = TypeVar("Kind")
 
 
 @dataclass(frozen=True)
@@ -63,10 +61,10 @@ class Model:
     def counts(self) -> bool:
         return self.family in COUNT_FAMILIES
 
-    def all(self, kind: type[Kind]) -> list[Kind]:
+    def all[Kind](self, kind: type[Kind]) -> list[Kind]:
         return [each for each in self.components or () if isinstance(each, kind)]
 
-    def one(self, kind: type[Kind]) -> Kind | None:
+    def one[Kind](self, kind: type[Kind]) -> Kind | None:
         return next(iter(self.all(kind)), None)
 
     def fit(

@@ -1,7 +1,5 @@
 """Controls that moved with the intervention. Such a control carries the effect into what was expected, and hides it."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from dataclasses import asdict, dataclass
 from statistics import NormalDist

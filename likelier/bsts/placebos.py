@@ -1,6 +1,6 @@
 """The same analysis where nothing was done: at earlier dates, and on untreated series."""
 
-from __future__ import annotations
+from __future__ import annotations  # lets `inspect.signature` read names that are imported late
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any

@@ -5,7 +5,7 @@ a rise, or a fall, would have been found. The smallest effect is the one that en
 promise rests on the errors that the model really makes on this data, and not on those that it expects to make.
 """
 
-from __future__ import annotations
+from __future__ import annotations  # lets `inspect.signature` read names that are imported late
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass

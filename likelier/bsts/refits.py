@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,8 +16,7 @@ from likelier.bsts.model import Model
 from likelier.bsts.series import MIN_ROWS
 from likelier.log import log
 
-T = TypeVar("T")
-Watcher = Callable[[str, int, int], None]
+type Watcher = Callable[[str, int, int], None]
 
 MOST_DRAWS = 1000  # of a refit, however many the analysis itself keeps
 LONG_SERIES = 10_000  # rows, past which a check makes fewer fits by default
@@ -36,7 +35,7 @@ def watching(watcher: Watcher) -> Iterator[None]:
         _watcher.reset(token)
 
 
-def track(items: Sequence[T], task: str) -> Iterator[T]:
+def track[T](items: Sequence[T], task: str) -> Iterator[T]:
     """The items, with a bar on a terminal, and elsewhere a line of the log now and then."""
     watcher = _watcher.get()
     if watcher is None and sys.stderr is not None and sys.stderr.isatty():
@@ -54,7 +53,7 @@ def track(items: Sequence[T], task: str) -> Iterator[T]:
             last_said = time.monotonic()
 
 
-def remembered(result: object, name: str, compute: Callable[[], T]) -> T:
+def remembered[T](result: object, name: str, compute: Callable[[], T]) -> T:
     """Evidence is computed once. It stays with its result, and is saved with it."""
     kept: dict[str, Any] = vars(result).setdefault("_evidence", {})
     if name not in kept:

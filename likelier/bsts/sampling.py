@@ -168,7 +168,7 @@ class Sampler:
 
         threads = min(len(walkers), _usable_cores()) if self.problem.columns.size > CELLS_WORTH_A_THREAD else 1
         if threads == 1:
-            return list(map(run, walkers, lengths))
+            return list(map(run, walkers, lengths, strict=True))
         with ThreadPoolExecutor(threads) as pool:
             return list(pool.map(run, walkers, lengths))
 

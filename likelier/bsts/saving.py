@@ -3,14 +3,12 @@
 The store gets a JSON document, and an archive with a Parquet file for each table that the document refers to.
 """
 
-from __future__ import annotations
-
 import io
 import zipfile
 from collections.abc import Mapping
 from dataclasses import asdict
 from datetime import date
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,8 +27,6 @@ from likelier.errors import InputError, StoreError
 from likelier.estimate import Estimate
 from likelier.storage.analyses import load_analysis, save_analysis
 from likelier.storage.store import Store
-
-Result = TypeVar("Result", Impact, Forecast)
 
 FORMAT = 1
 _CLASSES = {
@@ -58,7 +54,7 @@ def load(name: str, store: Any = None, version: int | None = None) -> Any:
     return _decode(saved.document["result"], zipfile.ZipFile(io.BytesIO(saved.data)))
 
 
-def rerun(result: Result, rows: pd.DataFrame) -> Result:
+def rerun[Result: (Impact, Forecast)](result: Result, rows: pd.DataFrame) -> Result:
     """The same analysis with these rows added. Where they give a period again, their values replace the old ones."""
     old, frame = result.data, with_time_index(rows)
     if not len(frame) or isinstance(frame.index, pd.DatetimeIndex) != isinstance(old.index, pd.DatetimeIndex):

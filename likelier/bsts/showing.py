@@ -1,7 +1,5 @@
 """How placebos, backtests and plans show themselves: in a terminal, in a notebook and as JSON."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any
 
@@ -56,5 +54,6 @@ def aligned(rows: list[list[str]]) -> str:
     """A table as text: the first column to the left, and the figures to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(
-        "  ".join([title.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]).rstrip() for title, *figures in rows
+        "  ".join([title.ljust(widths[0]), *map(str.rjust, figures, widths[1:], strict=True)]).rstrip()
+        for title, *figures in rows
     )

@@ -199,7 +199,7 @@ def _whole_number(when: Any, argument: str) -> int:
     try:
         if float(when).is_integer():
             return int(float(when))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise InputError(
         f"The data's index holds whole numbers, so {argument} must be one of them, not {when!r}. "
@@ -223,6 +223,6 @@ def _moment(when: Any, argument: str, last: bool) -> pd.Timestamp:
             when = when.end_time if last else when.start_time
         if (moment := pd.Timestamp(when)) is not pd.NaT:
             return moment
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise InputError(f"{argument}={when!r} is not a date. Write it as YYYY-MM-DD.")

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from likelier.bsts.date_text import ORDERS, lacks_year, read_date
 from likelier.tables.column import Column, Mask, as_mask, matches
 
-Days = NDArray[np.datetime64]
+type Days = NDArray[np.datetime64]
 
 WHOLE = r"-?\d{1,18}(?:\.0+)?"
 _STAMP = (

@@ -19,12 +19,12 @@ class Unrest(NamedTuple):
     weight: float = 0.0
 
     @classmethod
-    def of(cls, errors: Vector) -> "Unrest":
+    def of(cls, errors: Vector) -> Unrest:
         sizes = np.abs(errors[~np.isnan(errors)])
         typical = np.minimum(sizes, OUTLIER * sizes.mean()).mean()
         return cls(max(typical, 1e-300), np.exp(-1 / (priors.VOLATILITY_MEMORY * len(sizes)))).after(errors)
 
-    def after(self, errors: Vector) -> "Unrest":
+    def after(self, errors: Vector) -> Unrest:
         sizes = np.minimum(np.abs(errors[~np.isnan(errors)]) / self.typical, OUTLIER)
         weights, left = self.fading ** np.arange(len(sizes))[::-1], self.fading ** len(sizes)
         return self._replace(total=left * self.total + weights @ sizes, weight=left * self.weight + weights.sum())

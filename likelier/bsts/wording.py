@@ -1,7 +1,5 @@
 """Results in plain words. Every verdict here comes from `significant`, so prose and interval cannot disagree."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING

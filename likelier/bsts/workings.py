@@ -1,7 +1,5 @@
 """What a report shows of a fit, apart from its draws, so that it can be saved."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 

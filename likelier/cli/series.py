@@ -1,7 +1,5 @@
 """The commands for time series: impact, forecast, backtest, power and report."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -29,7 +27,7 @@ Family = Annotated[str, Option(help="Of the noise: gaussian, student, poisson, n
 Scale = Annotated[str, Option(help="On which the parts add up: linear or log.")]
 Exposure = Annotated[str | None, Option(metavar="COLUMN", help="What a count is out of.")]
 
-Report = Annotated[Path | None, Option(metavar="FILE", help="Write the report, with its checks, as HTML.")]
+type Report = Annotated[Path | None, Option(metavar="FILE", help="Write the report, with its checks, as HTML.")]
 Chart = Annotated[Path | None, Option(metavar="FILE", help="Write the chart as .png, .svg or .pdf.")]
 TableFile = Annotated[Path | None, Option(metavar="FILE", help="Write the table as .csv or .json.")]
 Save = Annotated[str | None, Option(metavar="NAME", help="Keep it in the store. Earlier versions stay.")]

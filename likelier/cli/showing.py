@@ -39,7 +39,7 @@ def counted(counts: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {state}" for state, count in sorted(counts.items())) or "none"
 
 
-def print_best(study: "Study") -> None:
+def print_best(study: Study) -> None:
     if len(study._settings.objectives) > 1:
         front = study.pareto
         print(
@@ -57,7 +57,7 @@ def print_best(study: "Study") -> None:
             print(f"  {shown(name)} = {shown(value)}")
 
 
-def print_study(study: "Study") -> None:
+def print_study(study: Study) -> None:
     trials, settings = study.trials, study._settings
     print(f"{study.name}: {shown(study.direction)}, sampler {settings.sampler}{', noisy' if settings.noisy else ''}")
     for limit in study.space.require:
@@ -74,8 +74,8 @@ def print_study(study: "Study") -> None:
         _print_trials(trials[-LATEST:])
 
 
-def _print_trials(trials: list["Trial"]) -> None:
-    def outcome(trial: "Trial") -> Any:
+def _print_trials(trials: list[Trial]) -> None:
+    def outcome(trial: Trial) -> Any:
         return trial.value if trial.value is not None else (trial.reason or "").partition("\n")[0][:60]
 
     if trials:

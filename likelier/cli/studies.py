@@ -251,11 +251,11 @@ def delete(
         say(f"Deleted {name!r}.")
 
 
-def _held(study: "Study", number: int, attempt: int | None) -> "Trial | int":
+def _held(study: Study, number: int, attempt: int | None) -> Trial | int:
     return number if attempt is None else study.trial(number, attempt)
 
 
-def _confirm(trial: "Trial") -> None:
+def _confirm(trial: Trial) -> None:
     say(f"Trial {trial.number} is {trial.state}{'' if trial.value is None else f', with {trial.value}'}.")
 
 
@@ -300,7 +300,7 @@ def _pairs(words: list[str]) -> dict[str, str]:
     return pairs
 
 
-def _params(study: "Study", words: list[str]) -> dict[str, Any]:
+def _params(study: Study, words: list[str]) -> dict[str, Any]:
     def value(name: str, text: str) -> Any:
         parameter = study.space.parameters.get(name)
         if not isinstance(parameter, likelier.Choice):
@@ -314,7 +314,7 @@ def _params(study: "Study", words: list[str]) -> dict[str, Any]:
 def _json_or_text(text: str) -> Any:
     try:
         return json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return text
 
 

@@ -27,7 +27,7 @@ with needs_extra("pymc"):
 
 def to_pymc(
     model: Model | None, data: pd.DataFrame, response: Hashable, *, controls: Sequence[Hashable] | None = None
-) -> "pm.Model":
+) -> pm.Model:
     """The model that `model.fit(data, response)` samples, with what it leaves open chosen in the same way.
 
     Its variables have the names of `to_arviz()`. `signal` is the response without its noise, on the model's scale.

@@ -1,7 +1,5 @@
 """The checks that a report lists, each with a verdict."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from markupsafe import Markup

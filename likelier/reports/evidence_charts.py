@@ -1,7 +1,5 @@
 """Charts of placebos, backtests and plans."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import altair as alt

@@ -1,7 +1,5 @@
 """Reports of an impact and of a forecast: one HTML file each, with no script and nothing to fetch."""
 
-from __future__ import annotations
-
 from base64 import b64encode
 from pathlib import Path
 from typing import Any

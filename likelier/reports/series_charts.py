@@ -1,7 +1,5 @@
 """Charts of an impact, a forecast and a model's components."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import altair as alt

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 MODELLED = f"at least {FEWEST_RESULTS} trials with a value"
 # kind: (what draws it, or gives None where it does not apply; the fewest results; all that it needs, in words)
-KINDS: dict[str, tuple[Callable[["Study", bool], Any], int, str]] = {
+KINDS: dict[str, tuple[Callable[[Study, bool], Any], int, str]] = {
     "progress": (study_results.progress, 0, "a finished trial"),
     "pareto": (study_results.pareto, 1, "several objectives and a complete trial"),
     "curves": (study_results.curves, 0, "trials that call `report`"),
@@ -28,7 +28,7 @@ KINDS: dict[str, tuple[Callable[["Study", bool], Any], int, str]] = {
 }
 
 
-def study_chart(study: "Study", kind: str | None = None, *, narrow: bool = False) -> Any:
+def study_chart(study: Study, kind: str | None = None, *, narrow: bool = False) -> Any:
     """One of `KINDS` as an Altair chart, or all those that apply, one above another. `narrow` is for a phone."""
     if kind is not None and (not isinstance(kind, str) or kind not in KINDS):
         raise InputError(f"There is no chart {kind!r}. {suggest(kind, KINDS)}")
@@ -40,7 +40,7 @@ def study_chart(study: "Study", kind: str | None = None, *, narrow: bool = False
     return styled(alt.vconcat(*charts, spacing=34).resolve_scale(color="independent"))
 
 
-def _drawn(study: "Study", kind: str, narrow: bool) -> Any | None:
+def _drawn(study: Study, kind: str, narrow: bool) -> Any | None:
     draw, fewest, _ = KINDS[kind]
     history = study.history
     if np.count_nonzero(history.outcomes != Outcome.FAILED) < fewest or (kind == "progress" and not len(history)):

@@ -22,7 +22,7 @@ PAIRS = 3
 PANEL_HEIGHT = 130
 
 
-def importances(study: "Study", narrow: bool) -> Any:
+def importances(study: Study, narrow: bool) -> Any:
     shares = insight.importances(study.space, study.history)
     names, values = list(shares)[:MAX_BARS], list(shares.values())[:MAX_BARS]
     bars = table(parameter=names, share=values).encode(
@@ -39,7 +39,7 @@ def importances(study: "Study", narrow: bool) -> Any:
     return alt.layer(bars.mark_bar(size=14), figures, title=heading, width=width, height=22 * len(names))
 
 
-def effects(study: "Study", narrow: bool) -> Any | None:
+def effects(study: Study, narrow: bool) -> Any | None:
     space, history = study.space, study.history
     objectives, columns, panels = history.objectives[:MAX_OBJECTIVES], 1 if narrow else 3, []
     for objective, sign in zip(objectives, history.signs, strict=False):
@@ -86,7 +86,7 @@ def _effect(name: str, parameter: Parameter, effect: Effect, best: Any, y: dict[
     )
 
 
-def pairs(study: "Study", narrow: bool) -> Any | None:
+def pairs(study: Study, narrow: bool) -> Any | None:
     space, history = study.space, study.history
     objectives, columns, panels = history.objectives[:MAX_OBJECTIVES], 1 if narrow else 3, []
     for objective, sign in zip(objectives, history.signs, strict=False):
@@ -134,7 +134,7 @@ def _pair(names: tuple[str, str], parameters: list[Parameter], pair: Pair, objec
     )
 
 
-def check(study: "Study", narrow: bool) -> Any | None:
+def check(study: Study, narrow: bool) -> Any | None:
     history = study.history
     objectives, panels = history.objectives[:MAX_OBJECTIVES], []
     columns = 1 if narrow else max(len(objectives), 2)
@@ -164,7 +164,7 @@ def check(study: "Study", narrow: bool) -> Any | None:
     return side_by_side(panels, columns, "Model check", "Each trial, as predicted from the others")
 
 
-def _varied(study: "Study", objective: str) -> list[str]:
+def _varied(study: Study, objective: str) -> list[str]:
     """The parameters that have more than one value, the most important first."""
     ranked = insight.importances(study.space, study.history, objective)
     return [name for name in ranked if study.space.parameters[name].levels != 1]

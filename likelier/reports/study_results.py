@@ -37,7 +37,7 @@ COLOURS = {
 TRIAL = alt.Tooltip("trial:Q")
 
 
-def progress(study: "Study", narrow: bool) -> Any:
+def progress(study: Study, narrow: bool) -> Any:
     history = study.history
     panels = [_progress(history, index, narrow) for index in range(min(len(history.objectives), MAX_PANELS))]
     what = "the best value told so far" if history.noisy else "the best so far"
@@ -78,7 +78,7 @@ def _progress(history: History, objective: int, narrow: bool) -> Any:
     return alt.layer(*layers, height=220)
 
 
-def curves(study: "Study", narrow: bool) -> Any | None:
+def curves(study: Study, narrow: bool) -> Any | None:
     history, trials = study.history, study.trials
     rows = eligible(history)
     best = history.numbers[rows[history.values[rows, 0].argmin()]] if len(rows) else None
@@ -113,7 +113,7 @@ def curves(study: "Study", narrow: bool) -> Any | None:
     return alt.layer(*layers, title=alt.Title("Learning curves", subtitle=f"{some} reported as they ran"))
 
 
-def pareto(study: "Study", narrow: bool) -> Any | None:
+def pareto(study: Study, narrow: bool) -> Any | None:
     history = study.history
     rows = np.flatnonzero(history.outcomes == Outcome.COMPLETE)
     if len(history.objectives) < 2 or not len(rows):

@@ -5,14 +5,12 @@ Users' text belongs in a chart's data and titles, never in a field's name or an 
 """
 
 import re
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 
 import altair as alt
 import vl_convert
 from markupsafe import Markup
-
-Chart = TypeVar("Chart", bound=alt.TopLevelMixin)
 
 INK = "#1b2430"  # text, and what was observed
 MUTED = "#5d6877"  # labels and reference lines
@@ -65,7 +63,7 @@ _CONFIG: dict[str, Any] = {
 }
 
 
-def styled(chart: Chart) -> Chart:
+def styled[Chart: alt.TopLevelMixin](chart: Chart) -> Chart:
     """The finished chart in Likelier's style. `chart.save("name.png")` and `"name.svg"` write it to a file."""
     chart = chart.copy(deep=False)
     chart["config"] = _CONFIG

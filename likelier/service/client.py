@@ -94,7 +94,7 @@ def _problem(response: httpx.Response) -> dict[str, str]:
     try:
         body = response.json()
         return {"error": body["error"], "detail": body["detail"]}
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         return {}
 
 
@@ -168,7 +168,7 @@ class Client:
             return answer["result"]
 
 
-def listing(url: str) -> "tuple[list[studies.Listed], list[analyses.Listed]]":
+def listing(url: str) -> tuple[list[studies.Listed], list[analyses.Listed]]:
     """What a server holds, as a store lists it."""
     from likelier.storage import analyses, studies
 
@@ -186,7 +186,7 @@ def listing(url: str) -> "tuple[list[studies.Listed], list[analyses.Listed]]":
     )
 
 
-_clients: "weakref.WeakSet[Client]" = weakref.WeakSet()
+_clients: weakref.WeakSet[Client] = weakref.WeakSet()
 
 
 def _after_fork() -> None:

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future
 from multiprocessing.connection import Connection, Pipe
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 import loky
 import psutil
@@ -19,9 +19,6 @@ from anyio import to_thread
 from likelier.errors import LikelierError
 from likelier.service.studies import Studies
 from likelier.storage.store import Store
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 IDLE = 1800  # seconds without a task, after which it ends and gives back its memory
 NICENESS = 4  # any more, and it all but stops on a machine where workers keep every core busy
@@ -41,7 +38,7 @@ class Helper:
         self._executor: Any = None
         self._lock = threading.Lock()
 
-    def start(self, task: Callable[Concatenate[Studies, P], T], *args: P.args, **kwargs: P.kwargs) -> "Future[T]":
+    def start[**P, T](self, task: Callable[Concatenate[Studies, P], T], *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         with self._lock:
             if self._executor is not None:
                 try:
@@ -55,10 +52,10 @@ class Helper:
             )
             return self._executor.submit(_perform, task, *args, **kwargs)
 
-    def run(self, task: Callable[Concatenate[Studies, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    def run[**P, T](self, task: Callable[Concatenate[Studies, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         return result_of(self.start(task, *args, **kwargs))
 
-    async def wait(self, task: Callable[Concatenate[Studies, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    async def wait[**P, T](self, task: Callable[Concatenate[Studies, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await to_thread.run_sync(lambda: self.run(task, *args, **kwargs))
 
     def news(self) -> dict[str, Any]:
@@ -76,7 +73,7 @@ class Helper:
             executor.shutdown(kill_workers=True)
 
 
-def result_of(future: "Future[T]") -> T:
+def result_of[T](future: Future[T]) -> T:
     try:
         return future.result()
     except BrokenExecutor:
@@ -108,5 +105,5 @@ def _end_with(server: int) -> None:
     os._exit(1)
 
 
-def _perform(task: Callable[..., T], *args: Any, **kwargs: Any) -> T:
+def _perform[T](task: Callable[..., T], *args: Any, **kwargs: Any) -> T:
     return task(_studies, *args, **kwargs)

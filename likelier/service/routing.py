@@ -43,7 +43,7 @@ class _Text(Convertor[str]):
 register_url_convertor("text", _Text())
 
 
-def backend(request: Request) -> "Backend":
+def backend(request: Request) -> Backend:
     return request.app.state.backend
 
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from likelier.errors import InputError
 from likelier.service.helper import announce
@@ -20,7 +20,7 @@ from likelier.storage.store import Store
 if TYPE_CHECKING:
     import pandas as pd
 
-Packed: TypeAlias = tuple[dict[str, Any], bytes]  # a document and its data, as the store keeps them
+type Packed = tuple[dict[str, Any], bytes]  # a document and its data, as the store keeps them
 
 
 def warm_up(studies: Studies, module: str) -> None:
@@ -127,7 +127,7 @@ def report(studies: Studies, name: str, version: int) -> str:
 
 
 @lru_cache(maxsize=2)
-def _frame(store: Store, upload_id: str) -> "pd.DataFrame":
+def _frame(store: Store, upload_id: str) -> pd.DataFrame:
     import pandas as pd
 
     return pd.read_parquet(io.BytesIO(jobs.upload_data(store, upload_id)))

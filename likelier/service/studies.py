@@ -4,7 +4,7 @@ import json
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 from anyio import to_thread
 
@@ -16,8 +16,7 @@ from likelier.errors import InputError, NotFoundError
 from likelier.storage.store import Store
 from likelier.storage.studies import StudyRows
 
-T = TypeVar("T")
-Key = tuple[str, str | None]  # a name, and the JSON of any settings that are kept to
+type Key = tuple[str, str | None]  # a name, and the JSON of any settings that are kept to
 
 MAX_OPEN = 64
 
@@ -53,10 +52,10 @@ class Studies:
         changed = journal.replica.settings.changes(given)
         return Resumed(False, journal.change_settings(given) if changed else [])
 
-    def use(self, name: str, work: Callable[[Study], T]) -> T:
+    def use[T](self, name: str, work: Callable[[Study], T]) -> T:
         return self.use_opened(name, lambda opened: work(opened.study))
 
-    def use_opened(self, name: str, work: Callable[[Opened], T], own_settings: dict[str, Any] | None = None) -> T:
+    def use_opened[T](self, name: str, work: Callable[[Opened], T], own_settings: dict[str, Any] | None = None) -> T:
         """Run `work` on the study as it is stored or, with `own_settings`, as a program that began with those sees it.
 
         Another process may have changed the study, or deleted it and used its name again. That shows as a refusal,
@@ -64,7 +63,7 @@ class Studies:
         """
         return self._use(_key(name, own_settings), work, own_settings)
 
-    async def promptly(
+    async def promptly[T](
         self, name: str, work: Callable[[Opened], T], own_settings: dict[str, Any] | None = None, proposals: int = 0
     ) -> T:
         """`use_opened` for an ask or a tell, where the way to a thread and back can cost more than the work.
@@ -83,7 +82,7 @@ class Studies:
                     lock.release()
         return await to_thread.run_sync(self._use, key, work, own_settings)
 
-    def _use(self, key: Key, work: Callable[[Opened], T], own_settings: dict[str, Any] | None) -> T:
+    def _use[T](self, key: Key, work: Callable[[Opened], T], own_settings: dict[str, Any] | None) -> T:
         opened = self._get(key, own_settings)
         settings = opened.study._settings
         try:

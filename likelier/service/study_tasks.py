@@ -24,14 +24,14 @@ def chart(studies: Studies, name: str, kind: str, narrow: bool) -> str:
 
 
 @lru_cache(maxsize=64)
-def _drawn(study: "ref[Study]", revision: int, kind: str, narrow: bool) -> str:
+def _drawn(study: ref[Study], revision: int, kind: str, narrow: bool) -> str:
     """Everybody who watches a study asks for the same drawings."""
     from likelier.reports import theme
     from likelier.reports.study_charts import study_chart
 
     try:
         drawing = study_chart(cast(Study, study()), kind, narrow=narrow)
-    except (InputError, StoreError):
+    except InputError, StoreError:
         raise
     except LikelierError:
         return ""

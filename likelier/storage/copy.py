@@ -11,7 +11,7 @@ from likelier.storage.schema import analyses, reports, studies, trials
 from likelier.storage.store import Store
 from likelier.storage.studies import StudyRows
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 
 class _Study(NamedTuple):

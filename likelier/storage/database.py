@@ -42,7 +42,7 @@ def database_at(location: str) -> Database:
     if ":/" in location[2:] or location.startswith(("host=", "dbname=", "user=", "password=")):
         try:
             url = make_url(location)
-        except (ArgumentError, ValueError):
+        except ArgumentError, ValueError:
             # The text is not repeated, since it may hold a password.
             raise InputError("Cannot read the store's URL. Write it like postgresql://user@host:5432/name.") from None
         if url.get_backend_name() in ("postgresql", "postgres"):

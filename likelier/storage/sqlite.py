@@ -20,7 +20,7 @@ if sys.platform != "win32":
 
 BUSY_SECONDS = 5
 
-_open_files: "weakref.WeakValueDictionary[Path, _File]" = weakref.WeakValueDictionary()
+_open_files: weakref.WeakValueDictionary[Path, _File] = weakref.WeakValueDictionary()
 _opening = threading.RLock()
 
 

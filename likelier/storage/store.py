@@ -4,7 +4,6 @@ import math
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
 
 from sqlalchemy import Connection, inspect, select
 from sqlalchemy.exc import DBAPIError
@@ -14,8 +13,6 @@ from likelier.storage import schema
 from likelier.storage.database import database_at
 from likelier.storage.location import locate
 from likelier.storage.outage import FIRST_PATIENCE, Outage
-
-T = TypeVar("T")
 
 
 class Store:
@@ -35,7 +32,7 @@ class Store:
         weakref.finalize(self, self.database.close)
 
     @classmethod
-    def at(cls, location: object) -> "Store":
+    def at(cls, location: object) -> Store:
         return location if isinstance(location, Store) else cls(location)
 
     def exists(self) -> bool:
@@ -48,11 +45,11 @@ class Store:
             self._current = found is not None
         return self._current
 
-    def read(self, work: Callable[[Connection], T], *, snapshot: bool = False) -> T:
+    def read[T](self, work: Callable[[Connection], T], *, snapshot: bool = False) -> T:
         """Each statement sees the latest commits or, with `snapshot`, all see the same moment."""
         return self._run(work, self.database.begin_snapshot if snapshot else None, write=False)
 
-    def write(self, work: Callable[[Connection], T]) -> T:
+    def write[T](self, work: Callable[[Connection], T]) -> T:
         """Run `work` in one transaction, which is on disk when this returns."""
         if not self._adopted:
             existed = self.exists()
@@ -62,7 +59,7 @@ class Store:
             self._current = self._adopted = True
         return self._run(work, self.database.begin)
 
-    def write_alone(self, work: Callable[[Connection], T]) -> T:
+    def write_alone[T](self, work: Callable[[Connection], T]) -> T:
         """A write for which there is no study's row to lock."""
 
         def locked(connection: Connection) -> T:
@@ -93,7 +90,7 @@ class Store:
         if found != schema.VERSION:
             upgrade(connection)
 
-    def _run(self, work: Callable[[Connection], T], begin: str | None = None, *, write: bool | None = None) -> T:
+    def _run[T](self, work: Callable[[Connection], T], begin: str | None = None, *, write: bool | None = None) -> T:
         outage = Outage("store", self.where)
         while True:
             try:
@@ -114,7 +111,7 @@ class Store:
             self.outages += 1
             outage.pause(reason)
 
-    def _attempt(self, work: Callable[[Connection], T], begin: str | None) -> T:
+    def _attempt[T](self, work: Callable[[Connection], T], begin: str | None) -> T:
         with self.database.engine.connect() as connection:
             self._reached = True
             driver = connection.connection.driver_connection
@@ -126,7 +123,7 @@ class Store:
                 if begin:
                     driver.commit()
                 return result
-            except (DBAPIError, self._driver_error):
+            except DBAPIError, self._driver_error:
                 connection.invalidate()  # closing it ends its transaction, whatever state that is in
                 raise
 

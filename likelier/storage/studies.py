@@ -27,7 +27,7 @@ class Head(NamedTuple):
     version: str
 
 
-TrialRow = tuple[int, str, dict[str, Any], Any, dict[str, Any]]  # number, state, params, value, details
+type TrialRow = tuple[int, str, dict[str, Any], Any, dict[str, Any]]  # number, state, params, value, details
 
 
 class Listed(NamedTuple):
@@ -70,13 +70,13 @@ class StudyRows:
         self.store, self.name, self.id = store, name, study_id
 
     @classmethod
-    def find(cls, store: Store, name: str) -> "StudyRows | None":
+    def find(cls, store: Store, name: str) -> StudyRows | None:
         check_name(name, "a study")
         found = store.read(lambda connection: id_of(connection, name)) if store.exists() else None
         return None if found is None else cls(store, name, found)
 
     @classmethod
-    def open(cls, store: Store, name: str) -> "StudyRows":
+    def open(cls, store: Store, name: str) -> StudyRows:
         if (rows := cls.find(store, name)) is None:
             names = [study.name for study in list_studies(store)]
             raise NotFoundError(f"There is no study {name!r} in {store.where}. {suggest(name, names)}")
@@ -90,11 +90,11 @@ class StudyRows:
         settings: dict[str, Any],
         trial_rows: Sequence[TrialRow] = (),
         report_rows: Sequence[tuple[int, int, float]] = (),
-    ) -> "StudyRows | None":
+    ) -> StudyRows | None:
         """The new study, or None if the name is taken."""
         check_name(name, "a study")
 
-        def work(connection: Connection) -> "StudyRows | None":
+        def work(connection: Connection) -> StudyRows | None:
             if id_of(connection, name) is not None:
                 return None
             revision = 1 if trial_rows else 0

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from likelier.errors import InputError
 
-Mask = NDArray[np.bool_]
+type Mask = NDArray[np.bool_]
 
 _SPACES = pc.TrimOptions(" \t\r\n\x00\x1a\xa0\u2009\u200b\u200e\u200f\u202f\u3000\ufeff")
 _EMPTY, _NULL = pa.scalar(""), pa.scalar(None, pa.string())
@@ -42,7 +42,7 @@ class Column:
     def matches(self, pattern: str) -> Mask:
         return matches(self.text, pattern)
 
-    def keep(self, rows: Mask) -> "Column":
+    def keep(self, rows: Mask) -> Column:
         stored = None if self.stored is None else self.stored[rows]
         return replace(self, cells=self.cells.filter(rows), lines=self.lines[rows], stored=stored)
 

@@ -14,7 +14,7 @@ from typing import IO, Any
 from likelier.errors import InputError
 from likelier.tables.limits import check_size
 
-Source = str | os.PathLike[str] | IO[Any]
+type Source = str | os.PathLike[str] | IO[Any]
 
 ZIP = b"PK\x03\x04"
 _PACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}

@@ -10,7 +10,7 @@ from likelier.errors import InputError
 from likelier.tables.column import Column, Mask, as_mask, matches
 from likelier.tables.grid import Grid
 
-Row = list[str | None]
+type Row = list[str | None]
 
 _SAMPLE_ROWS, _SAMPLE_COLUMNS = 200, 24
 # What starts like a number or a date: "$1,707", "5 Jan", "Jan 05, 2026", "Mar-26", "Q1 2026"; but not "x1" or "dose 2".

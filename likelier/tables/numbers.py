@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from likelier.errors import InputError
 from likelier.tables.column import Column, Mask, as_mask, matches
 
-Vector = NDArray[np.float64]
+type Vector = NDArray[np.float64]
 
 BLANK = r"(?i:\.{1,3}|-{1,3}|[–—…:?]|#?n[/.]?a\.?|n\.?d\.|nan|<na>|null|none|\\N|missing|#div/0!|#nv|\(not set\))"
 _CURRENCY = r"[A-Z]{0,3}\p{Sc}|[A-Z]{3}|kr\.?|zł|Kč|Ft|Fr\.|Rs\.?|Rp|lei|円|元"

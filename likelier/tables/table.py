@@ -64,7 +64,7 @@ class Table:
         column = column if isinstance(column, Column) else self.column(column)
         return to_numbers(column, decimal, lambda: self._usual_mark(column))
 
-    def keep(self, rows: Mask) -> "Table":
+    def keep(self, rows: Mask) -> Table:
         return self if rows.all() else replace(self, columns=[column.keep(rows) for column in self.columns])
 
     def _usual_mark(self, column: Column) -> str | None:

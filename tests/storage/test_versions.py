@@ -19,7 +19,7 @@ def includes(now, then):
     if isinstance(then, dict):
         return all(key in now and includes(now[key], value) for key, value in then.items())
     if isinstance(then, list):
-        return len(now) == len(then) and all(map(includes, now, then))
+        return len(now) == len(then) and all(map(includes, now, then, strict=True))
     return repr(now) == repr(then)
 
 

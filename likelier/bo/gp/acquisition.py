@@ -17,7 +17,7 @@ from likelier.bo.gp.compiled import compiled
 from likelier.bo.gp.posterior import Posterior
 from likelier.bo.space import Array
 
-Places = NDArray[np.int64]  # among the levels
+type Places = NDArray[np.int64]  # among the levels
 _LOG_ROOT_2PI = math.log(2 * math.pi) / 2
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from likelier.bo.gp.compiled import compiled
 from likelier.bo.space import Array
 
-Loss = Callable[[Array], tuple[Array, Array]]  # (s, p) points → (s,) values and (s, p) gradients
+type Loss = Callable[[Array], tuple[Array, Array]]  # (s, p) points → (s,) values and (s, p) gradients
 
 
 def descend(

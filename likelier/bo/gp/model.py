@@ -8,7 +8,7 @@ from likelier.bo.gp.values import Gaps
 from likelier.bo.history import History, Outcome
 from likelier.bo.space import Array
 
-Rows = NDArray[np.intp]
+type Rows = NDArray[np.intp]
 Z_95 = 1.959964
 
 

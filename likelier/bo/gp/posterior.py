@@ -48,7 +48,7 @@ class Posterior:
         precision = (self.whitener**2).sum(axis=0)
         return self.targets - self.weights / precision, precision**-0.5
 
-    def believing(self, inputs: Array, targets: Array) -> "Posterior":
+    def believing(self, inputs: Array, targets: Array) -> Posterior:
         """The posterior had these targets been seen too, as precisely as the most precise one."""
         noise = np.append(self.noise, np.full(len(inputs), self.noise.min()))
         return Posterior(self.prior, np.vstack([self.inputs, inputs]), np.append(self.targets, targets), noise)

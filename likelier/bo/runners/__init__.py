@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from concurrent.futures import Executor
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 from likelier.bo import results
 from likelier.bo.trial import Trial
 from likelier.errors import InputError
 
-Objective: TypeAlias = Callable[[Trial], Any]
+type Objective = Callable[[Trial], Any]
 
 MAX_WORKERS = 1024
 
@@ -29,7 +29,7 @@ class Lost(NamedTuple):
     reason: str
 
 
-Outcome: TypeAlias = Returned | Raised | Lost
+type Outcome = Returned | Raised | Lost
 
 
 class Runner(Protocol):

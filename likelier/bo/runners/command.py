@@ -102,7 +102,7 @@ class Command:
                 filled.pop()
         return filled
 
-    def _follow(self, process: "subprocess.Popen[bytes]", printed: IO[bytes], trial: Trial) -> Outcome:
+    def _follow(self, process: subprocess.Popen[bytes], printed: IO[bytes], trial: Trial) -> Outcome:
         last, reported = "", None
         try:
             for line in self._lines(process, printed):
@@ -125,7 +125,7 @@ class Command:
         printed_last = f"was {last[:200]!r}" if last else "is missing, as it printed nothing"
         return Raised(LikelierError(f"the command's last line must be a number or JSON, but {printed_last}"))
 
-    def _lines(self, process: "subprocess.Popen[bytes]", printed: IO[bytes]) -> Iterator[str]:
+    def _lines(self, process: subprocess.Popen[bytes], printed: IO[bytes]) -> Iterator[str]:
         """What the command prints, as it comes, until it ends."""
         started, partial, ended = time.monotonic(), b"", False
         while True:
@@ -163,7 +163,7 @@ def _tail(path: Path) -> str:
         return file.read().decode(errors="replace")
 
 
-def _kill(process: "subprocess.Popen[bytes]") -> None:
+def _kill(process: subprocess.Popen[bytes]) -> None:
     if process.poll() is None:
         kill_tree(process.pid)
     if sys.platform != "win32":

@@ -11,8 +11,8 @@ from likelier.bo.runners import Inline, Objective, Outcome, Raised
 from likelier.bo.trial import Trial
 from likelier.errors import InputError, LikelierError
 
-Call = tuple[Any, ...]  # a method of Trial, and its arguments
-Answer = tuple[Any, str | None]  # what it returned, or its error's message
+type Call = tuple[Any, ...]  # a method of Trial, and its arguments
+type Answer = tuple[Any, str | None]  # what it returned, or its error's message
 
 
 class Relay:

@@ -41,13 +41,13 @@ class Cell(NamedTuple):
     heading: str
 
 
-def import_sheet(study: "Study", source: Source, decimal: str | None = None) -> Imported:
+def import_sheet(study: Study, source: Source, decimal: str | None = None) -> Imported:
     sheet = _Sheet(study, source, decimal)
     edited = study._keeper.edit(edits) if (edits := sheet.edits()) else []
     return Imported(len(sheet.told), sum(record.number >= len(sheet.trials) for record in edited), sheet.open)
 
 
-def has_news(study: "Study", source: Source) -> bool:
+def has_news(study: Study, source: Source) -> bool:
     """Whether a file holds results or notes that the study lacks, or is no sheet of this study at all."""
     try:
         sheet = _Sheet(study, source, None)
@@ -58,7 +58,7 @@ def has_news(study: "Study", source: Source) -> bool:
 
 
 class _Sheet:
-    def __init__(self, study: "Study", source: Source, decimal: str | None) -> None:
+    def __init__(self, study: Study, source: Source, decimal: str | None) -> None:
         self.study, self.trials, self.decimal = study, study.trials, decimal
         table = read_table(source)
         self.table = replace(table, columns=[replace(each, name=each.name.removeprefix("'")) for each in table.columns])
@@ -206,4 +206,4 @@ def _repeats(trial: Trial, result: results.Result) -> bool:
         return [] if told is None else list(told.values()) if isinstance(told, dict) else np.ravel(told).tolist()
 
     pairs = [(flat(getattr(trial, name)), flat(told)) for name, told in result.items()]
-    return all(len(held) == len(told) and all(map(_rounds_to, held, told)) for held, told in pairs)
+    return all(len(held) == len(told) and all(map(_rounds_to, held, told, strict=True)) for held, told in pairs)

@@ -17,7 +17,7 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 EXCEL_CELL = 32_767  # characters
 
 
-def export_sheet(study: "Study", kind: str) -> bytes:
+def export_sheet(study: Study, kind: str) -> bytes:
     """`kind` is "csv" or "xlsx"."""
     if kind not in ("csv", "xlsx"):
         raise InputError(f"A sheet is a .csv or an .xlsx file, not .{kind}.")

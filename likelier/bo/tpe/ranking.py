@@ -7,7 +7,7 @@ from likelier.bo.history import History, Outcome
 from likelier.bo.pareto import nondominated
 from likelier.bo.space import Array
 
-Rows = NDArray[np.intp]
+type Rows = NDArray[np.intp]
 
 KEPT_BEST = 32
 KEPT_FRONT = 128

@@ -4,7 +4,7 @@ A field marked `Checked` is only described here. The library checks it, so that 
 """
 
 from datetime import datetime
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal
 
 from fastapi import Query
 from pydantic import BaseModel, ConfigDict, Field
@@ -13,10 +13,10 @@ from pydantic import SkipValidation as Checked
 from likelier.bo.record import State
 from likelier.service import limits
 
-Scalar: TypeAlias = str | float | bool | None
-Direction: TypeAlias = Literal["minimize", "maximize"]
-Number: TypeAlias = float | Literal["NaN", "Infinity", "-Infinity"]
-Sampler: TypeAlias = Literal["gp", "tpe", "random"]
+type Scalar = str | float | bool | None
+type Direction = Literal["minimize", "maximize"]
+type Number = float | Literal["NaN", "Infinity", "-Infinity"]
+type Sampler = Literal["gp", "tpe", "random"]
 
 Offset = Annotated[int, Query(ge=0, description="How many to skip.")]
 Limit = Annotated[int, Query(ge=1, le=limits.MAX_PAGE, description="The most to return.")]
