@@ -36,3 +36,10 @@ def test_mixtures_are_run_by_hand_from_a_spreadsheet(tmp_path):
     assert states(study) == ["complete"] * 24
     assert {sum(trial.params.values()) - trial.params["oven"] for trial in study.trials} == {100}
     assert study.best.value > 7
+
+
+def test_a_shop_is_tuned_by_measured_effects(tmp_path):
+    run(tmp_path, sys.executable, EXAMPLES / "shop.py")
+    study = Study.open("discount", tmp_path / "likelier.db")
+    assert len({trial.analysis for trial in study.trials if trial.stderr > 0}) == 20
+    assert 0.17 < study.best.params["discount"] < 0.37

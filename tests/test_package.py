@@ -1,3 +1,5 @@
+import inspect
+
 import likelier
 from tests.support import output_of, start_python
 
@@ -19,3 +21,10 @@ def test_a_study_in_memory_loads_no_database():
 
 def test_every_public_name_loads():
     assert [getattr(likelier, name).__name__ for name in likelier.__all__] == likelier.__all__
+
+
+def test_every_public_signature_can_be_inspected():
+    for thing in (getattr(likelier, name) for name in likelier.__all__):
+        for name, function in [(thing.__name__, thing), *inspect.getmembers(thing)]:
+            if inspect.isfunction(function) and not name.startswith("_"):
+                assert " -> " in str(inspect.signature(function))

@@ -157,7 +157,8 @@ class Polytope:
         # `_settle` mends a small breach, and leaves a point on a bound where moving inwards would not.
         far = ~self._hold(self._fix_in_turn(points, np.argsort(self._step == 0, kind="stable"))).all(axis=1)
         offsets = (points[far] - centre) @ onto_hull
-        points[far] = centre + np.minimum(self._reach(np.tile(centre, (far.sum(), 1)), offsets), 1)[:, None] * offsets
+        reach = self._reach(np.tile(centre, (len(offsets), 1)), offsets)
+        points[far] = centre + offsets * reach.clip(max=1)[:, None]
         return points
 
     def _range(self, points: Array, free: Mask, index: int) -> tuple[Array, Array]:

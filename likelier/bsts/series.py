@@ -189,7 +189,7 @@ def _clocks_went_back(index: pd.Index, rows: np.ndarray) -> bool:
         return False
     times = index[rows]
     autumn_night = (times.day_of_week == 6) & times.month.isin([4, 10, 11]) & times.hour.isin([1, 2, 3])
-    hours = np.unique(times.values.astype("M8[us]").astype(np.int64) // HOUR)
+    hours = np.unique(times.to_numpy("M8[us]").astype(np.int64) // HOUR)
     return bool(autumn_night.all() and (np.diff(hours) > 300 * 24).all())
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 from likelier.bsts.arrays import Indices, Vector
 from likelier.errors import InputError
 
+ONE_DAY = np.timedelta64(1, "D")
 SECOND = 1_000_000  # times are whole microseconds
 HOUR = 3600 * SECOND
 DAY = 24 * HOUR
@@ -57,7 +58,7 @@ class Timeline:
             return times.tz_localize("UTC").tz_convert(self.zone) if self.zone else times
         if self.unit == "month":
             starts, nexts = ((ticks + ahead).astype("M8[M]").astype("M8[D]") for ahead in (0, 1))
-            days = np.minimum(starts + (self.day_of_month - 1), nexts - 1)
+            days = np.minimum(starts + (self.day_of_month - 1) * ONE_DAY, nexts - ONE_DAY)
         elif self.unit == "workday":
             days = np.busday_offset(np.datetime64(0, "D"), ticks, roll="forward", weekmask=self.weekmask)
         else:
@@ -152,7 +153,7 @@ def recognise(index: pd.Index) -> Timeline:
         return Timeline("clock", int(ticks[0]), _commonest(np.diff(ticks)), index.tz)
     months = days.astype("M8[M]")
     if gaps.min() >= 25 and np.gcd.reduce(gaps) % 7 and (months[1:] > months[:-1]).all():
-        month_ends = ((months + 1).astype("M8[D]") - days).astype(int).max() <= 4  # or the last working days
+        month_ends = (months + np.timedelta64(1, "M") - days).max() <= 4 * ONE_DAY  # or the last working days
         day_of_month = 31 if month_ends else int((days - months).astype(int).min()) + 1
         ticks = months.astype(np.int64)
         return Timeline("month", int(ticks[0]), int(np.gcd.reduce(np.diff(ticks))), index.tz, (), day_of_month)
@@ -184,7 +185,7 @@ def _commonest(values: Indices) -> int:
 
 
 def _microseconds(index: pd.Index) -> Indices:
-    return index.values.astype("M8[us]").astype(np.int64)
+    return index.to_numpy("M8[us]").astype(np.int64)
 
 
 def _days(index: pd.Index) -> np.ndarray:

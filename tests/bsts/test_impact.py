@@ -204,7 +204,7 @@ def test_small_counts_never_get_an_interval_below_zero():
 
 def seasonal_sales(index, holidays):
     noise = np.random.default_rng(0).normal(0, 10, len(index))
-    truth = 1000 + 80 * (index.day_of_week >= 5) + 150 * np.cos(2 * np.pi * index.dayofyear / 365.25) - 400 * holidays
+    truth = 1000 + 80 * (index.day_of_week >= 5) + 150 * np.cos(2 * np.pi * index.day_of_year / 365.25) - 400 * holidays
     return pd.Series(truth, index), pd.DataFrame({"sales": truth + noise}, index)
 
 

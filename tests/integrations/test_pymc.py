@@ -36,7 +36,7 @@ def test_our_posterior_agrees_with_pymcs_within_monte_carlo_error(response, mode
     ours = model.fit(data, response, controls=controls, draws=4000).to_arviz().posterior
     with to_pymc(model, data, response, controls=controls):
         options = {"chains": 2, "cores": 1, "progressbar": False, "compute_convergence_checks": False}
-        theirs = pymc.sample(500, tune=400, random_seed=0, **options).posterior
+        theirs = pymc.sample(1500, tune=500, target_accept=0.9, random_seed=0, **options).posterior
     for name in compared:
         both = [np.log(each[name]) if name.endswith("_sd") else each[name] for each in (ours, theirs)]
         means, sds = ([getattr(each, how)(["chain", "draw"]).to_numpy() for each in both] for how in ("mean", "std"))

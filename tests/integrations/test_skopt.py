@@ -114,7 +114,7 @@ def test_a_search_is_an_estimator_with_pipelines_groups_and_several_scorers():
     pipeline = Pipeline([("scale", StandardScaler()), ("model", SVC())])
     spaces = [
         ({f"model__{name}": each for name, each in SVM.items()}, 9),
-        {"model": Categorical([LogisticRegression()]), "model__C": (0.01, 100.0, "log-uniform")},
+        {"model": Categorical([LogisticRegression()]), "model__alpha": (1e-4, 1.0, "log-uniform")},
     ]
     options = {"scoring": ["accuracy", "f1_macro"], "refit": "f1_macro", "cv": GroupKFold(3), "random_state": 0}
     search = clone(BayesSearchCV(pipeline, spaces, n_iter=4, n_points=2, n_jobs=2, **options))

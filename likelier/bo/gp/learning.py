@@ -72,7 +72,7 @@ class Learner:
         usable = history.inside[rows] & (history.outcomes[rows] == Outcome.COMPLETE)
         merit = values[:, 0]
         if values.shape[1] > 1:
-            merit = values.argsort(axis=0).argsort(axis=0).sum(axis=1) + 1.0
+            merit = values.argsort(axis=0).argsort(axis=0).sum(axis=1).astype(float) + 1
             contenders = np.flatnonzero(usable & (breach == 0))
             front = contenders[nondominated(values[contenders])]
             merit[front] = rows[front] * 0.618034 % 1  # shuffled, so that the first few are spread over the front

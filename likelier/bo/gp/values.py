@@ -36,7 +36,8 @@ class Gaps:
 
     def to_values(self, gaps: Array) -> Array:
         below, above = np.minimum(gaps, 0), np.maximum(gaps - self._tamed[-1], 0)
-        return np.interp(gaps, self._tamed, self._levels) + below / self._per_value[0] + above / self._per_value[-1]
+        with np.errstate(over="ignore"):  # beyond a penalty such as 1e308 lies infinity
+            return np.interp(gaps, self._tamed, self._levels) + below / self._per_value[0] + above / self._per_value[-1]
 
 
 class Warp(NamedTuple):
