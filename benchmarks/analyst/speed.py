@@ -1,20 +1,17 @@
-"""CPU time, on one core, of an analysis with its evidence and of `power`, beside plain fits in BOOM.
-
-BOOM needs Python 3.11 or older. Where it lives in another environment, run `--only boom` there.
-"""
+"""CPU time, on one core, of an analysis with its evidence and of `power`, beside plain fits in BOOM."""
 
 import argparse
 import os
 import time
 from collections.abc import Callable
 from functools import partial
-from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.series.peers import boom
 from benchmarks.series.speed import simulated
+from likelier import backtest, causal_impact, power
 
 
 def markets(count: int = 50, days: int = 730) -> pd.DataFrame:
@@ -30,16 +27,8 @@ def markets(count: int = 50, days: int = 730) -> pd.DataFrame:
 
 
 def evidence(data: pd.DataFrame) -> None:
-    from likelier import backtest, causal_impact
-
     assert len(causal_impact(data, "y", data.index[500]).placebos().table) == 30
     backtest(data[:500], "y", len(data) - 500, origins=10)
-
-
-def plan(data: pd.DataFrame) -> None:
-    from likelier import power
-
-    power(data)
 
 
 def seconds(call: Callable[[], object]) -> float:
@@ -50,25 +39,16 @@ def seconds(call: Callable[[], object]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["ours", "boom"])
     parser.add_argument("--work", nargs="+", choices=["evidence", "power"], default=["evidence", "power"])
     arguments = parser.parse_args()
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
-    if arguments.only != "boom":
-        from likelier import causal_impact
-
-        causal_impact(markets(3, 60), "market 0", "2024-02-20")  # loads the compiled code
-    jobs = {"evidence": (evidence, simulated(500, 10, 7), 500), "power": (plan, markets(), 702)}
+    causal_impact(markets(3, 60), "market 0", "2024-02-20")  # loads the compiled code
+    jobs = {"evidence": (evidence, simulated(500, 10, 7), 500), "power": (power, markets(), 702)}
     print("| work | ours, s | one fit in BOOM, s | ours, in BOOM fits |\n|---|---|---|---|")
     for name in arguments.work:
         work, data, before = jobs[name]
-        ours = np.nan if arguments.only == "boom" else seconds(partial(work, data))
-        peer = (
-            np.nan
-            if arguments.only == "ours" or not find_spec("BayesBoom")
-            else seconds(partial(boom, data, before, 7))
-        )
+        ours, peer = seconds(partial(work, data)), seconds(partial(boom, data, before, 7))
         print(f"| {name} | {ours:.2f} | {peer:.2f} | {ours / peer:.1f} |", flush=True)
 
 

@@ -1,6 +1,6 @@
 """Forecasts of the M3 and Tourism competitions with the default model, beside statsforecast's AutoETS.
 
-Each set is a seeded sample. `--record` runs AutoETS on it, which needs statsforecast; otherwise its record is read.
+Each set is a seeded sample. `--record` runs AutoETS on it, which needs statsforecast, and so pandas 2.
 """
 
 import argparse

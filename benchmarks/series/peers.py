@@ -1,7 +1,6 @@
 """The peers, each as a function from (response, controls, rows to learn from, season) to draws of the later rows.
 
-`python -m benchmarks.series.peers` records their answers on the held-out placebos. BOOM needs Python 3.11 or older:
-pip install --only-binary BayesBoom BayesBoom seaborn.
+`python -m benchmarks.series.peers` records their answers on the held-out placebos.
 """
 
 import argparse

@@ -1,11 +1,12 @@
-"""CPU time of a whole `causal_impact` call with 1,000 kept draws, on one thread, beside the installed peers."""
+"""CPU time of a whole `causal_impact` call with 1,000 kept draws, on one thread, beside the peers."""
 
 import argparse
+import json
 import os
+import subprocess
 import time
 from collections.abc import Callable
 from functools import partial
-from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
@@ -46,34 +47,38 @@ def seconds(call: Callable[[], object], budget: float = 0.15) -> float:
     return min(times)
 
 
+def timed(tool: Callable, seeds: int) -> list[float]:
+    """For each shape, the median time over several data sets."""
+    tool(simulated(50, 2, 7), 50, 7)
+    return [
+        float(np.median([seconds(partial(tool, simulated(*shape, seed), shape[0], shape[2])) for seed in range(seeds)]))
+        for shape in SHAPES
+    ]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=3, help="data sets of each shape; the median time is shown")
-    parser.add_argument("--only", choices=["ours", "boom"], help="leave out the others")
+    parser.add_argument("--boom", action="store_true", help="time BOOM too, which takes minutes")
+    parser.add_argument("--rust", metavar="PYTHON", help="an interpreter that has bsts-causalimpact (3.13 at most)")
     arguments = parser.parse_args()
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
-    tools = {} if arguments.only == "boom" else {"same": ours, "default": partial(ours, default=True)}
-    if find_spec("causal_impact") and not arguments.only:
-        tools["bsts-causalimpact"] = peers.rust
-    if find_spec("BayesBoom") and arguments.only != "ours":
-        tools["BOOM"] = peers.boom
-    for tool in tools.values():
-        tool(simulated(50, 2, 7), 50, 7)
+    times = {"same": timed(ours, arguments.seeds), "default": timed(partial(ours, default=True), arguments.seeds)}
+    if arguments.rust:
+        program = f"from benchmarks.series.speed import *; print(timed(peers.rust, {arguments.seeds}))"
+        times["bsts-causalimpact"] = json.loads(subprocess.check_output([arguments.rust, "-c", program]))
+    if arguments.boom:
+        times["BOOM"] = timed(peers.boom, arguments.seeds)
     table = []
-    for rows, controls, season in SHAPES:
-        sets = [simulated(rows, controls, season, seed) for seed in range(arguments.seeds)]
-        times = {
-            name: np.median([seconds(partial(tool, data, rows, season)) for data in sets])
-            for name, tool in tools.items()
-        }
+    for i, (rows, controls, season) in enumerate(SHAPES):
         row = {"rows, controls, season": f"{rows}, {controls}, {season or 'none'}"}
-        row |= {f"{name}, ms": f"{1000 * value:,.1f}" for name, value in times.items()}
-        if "same" in times:
-            row |= {f"{name} ÷ same": f"{value / times['same']:.1f}" for name, value in times.items() if name != "same"}
-            checks = [ours(data, rows, season, default).fit.posterior.sample for data in sets for default in (0, 1)]
-            row["worst R-hat"] = f"{max(np.nanmax(each.r_hat) for each in checks):.3f}"
-            row["least ESS"] = f"{min(np.nanmin(each.ess) for each in checks):.0f}"
+        row |= {f"{name}, ms": f"{1000 * each[i]:,.1f}" for name, each in times.items()}
+        row |= {f"{name} ÷ same": f"{each[i] / times['same'][i]:.1f}" for name, each in times.items() if name != "same"}
+        sets = [simulated(rows, controls, season, seed) for seed in range(arguments.seeds)]
+        checks = [ours(data, rows, season, default).fit.posterior.sample for data in sets for default in (False, True)]
+        row["worst R-hat"] = f"{max(np.nanmax(each.r_hat) for each in checks):.3f}"
+        row["least ESS"] = f"{min(np.nanmin(each.ess) for each in checks):.0f}"
         table.append(row)
     print_table(table)
 
