@@ -31,11 +31,12 @@ def suggest(trial: Any, space: Space) -> dict[str, Any]:
     return params
 
 
-def _optuna(sampler: str, space: Space, objective: Objective, trials: int, seed: int) -> None:
+def in_optuna(home: Any, sampler: str, space: Space, objective: Objective, trials: int, seed: int) -> None:
+    """With the `sampler` of the module `home`, or else of Optuna."""
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    study = optuna.create_study(sampler=getattr(optuna.samplers, sampler)(seed=seed))
+    study = optuna.create_study(sampler=getattr(home or optuna.samplers, sampler)(seed=seed))
     study.optimize(lambda trial: objective(suggest(trial, space)), n_trials=trials)
 
 
@@ -46,7 +47,8 @@ def _rustuna(space: Space, objective: Objective, trials: int, seed: int) -> None
     study.optimize(lambda trial: objective(suggest(trial, space)), n_trials=trials)
 
 
-def _skopt(space: Space, objective: Objective, trials: int, seed: int) -> None:
+def in_skopt(minimize: Any, space: Space, objective: Objective, trials: int, seed: int) -> None:
+    """With `minimize` in place of scikit-optimize's `gp_minimize`, if it is given."""
     import skopt
 
     def dimension(about: dict[str, Any]) -> Any:
@@ -57,7 +59,7 @@ def _skopt(space: Space, objective: Objective, trials: int, seed: int) -> None:
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        skopt.gp_minimize(
+        (minimize or skopt.gp_minimize)(
             lambda point: objective(dict(zip(space, point, strict=True))),
             [dimension(about) for about in space.values()],
             n_calls=trials,
@@ -68,9 +70,9 @@ def _skopt(space: Space, objective: Objective, trials: int, seed: int) -> None:
 OURS: dict[str, Search] = {name: partial(_likelier, name) for name in ("gp", "tpe")}
 # name: (search, the package whose version is recorded)
 PEERS: dict[str, tuple[Search, str]] = {
-    "optuna-gp": (partial(_optuna, "GPSampler"), "optuna"),
-    "optuna-tpe": (partial(_optuna, "TPESampler"), "optuna"),
+    "optuna-gp": (partial(in_optuna, None, "GPSampler"), "optuna"),
+    "optuna-tpe": (partial(in_optuna, None, "TPESampler"), "optuna"),
     "rustuna": (_rustuna, "rustuna"),
-    "random": (partial(_optuna, "RandomSampler"), "optuna"),
-    "skopt": (_skopt, "scikit-optimize"),
+    "random": (partial(in_optuna, None, "RandomSampler"), "optuna"),
+    "skopt": (partial(in_skopt, None), "scikit-optimize"),
 }

@@ -43,12 +43,12 @@ def our_step(dimensions: int, trials: int, **settings: Any) -> Callable[[], obje
     return lambda: study.tell(trial := study.ask(), objective(trial.params))
 
 
-def optunas_step(dimensions: int, trials: int, **settings: Any) -> Callable[[], object]:
+def optunas_step(dimensions: int, trials: int, sampler: Any = None, **settings: Any) -> Callable[[], object]:
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     space, known = random_trials(dimensions, trials)
-    study = optuna.create_study(sampler=optuna.samplers.GPSampler(seed=0), **settings)
+    study = optuna.create_study(sampler=sampler or optuna.samplers.GPSampler(seed=0), **settings)
     ranges = dict.fromkeys(space, optuna.distributions.FloatDistribution(0, 1))
     study.add_trials(optuna.create_trial(params=each, distributions=ranges, value=objective(each)) for each in known)
     return lambda: study.tell(trial := study.ask(), objective(suggest(trial, space)))

@@ -16,7 +16,7 @@ RECORDED = Path(__file__).parent / "recorded" / "placebo_peers.csv"
 
 def boom(data: pd.DataFrame, before: int, season: int, draws: int = 1000, impact_priors: bool = True) -> np.ndarray:
     """The engine of R's bsts, with the model and priors of R's CausalImpact or with bsts's defaults."""
-    from BayesBoom import R, bsts, spikeslab
+    from BayesBoom import bsts, models, spikeslab
 
     learnt = data.iloc[:before]
     scaled = ((data - learnt.mean()) / learnt.std().replace(0, 1)).reset_index(drop=True)
@@ -24,7 +24,7 @@ def boom(data: pd.DataFrame, before: int, season: int, draws: int = 1000, impact
     past, y = scaled.iloc[:before], scaled["y"].to_numpy()[:before]
     model, level_prior, prior = bsts.Bsts(seed=1), None, None
     if impact_priors:
-        level_prior = R.SdPrior(sigma_guess=0.01, sample_size=32, upper_limit=1.0)
+        level_prior = models.SdPrior(sigma_guess=0.01, sample_size=32, upper_limit=1.0)
         x = np.column_stack([np.ones(before), past.iloc[:, 1:]])
         prior = spikeslab.RegressionSpikeSlabPrior(
             x, y, expected_r2=0.8, prior_df=50, expected_model_size=min(3, x.shape[1])
