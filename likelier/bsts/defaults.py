@@ -20,7 +20,7 @@ SMALL_COUNT = 10  # a median below this, or below three times it with zeros, is 
 CYCLES_NEEDED = 1.5
 LOG_HEAD_START = 2.0  # in log likelihood: the linear scale has to be clearly better
 HEAVY_TAILS = 3.0  # standard errors of excess kurtosis
-DRIFTING_SEASON = 1.0  # standard errors of the errors' correlation a season apart
+DRIFTING_SEASON = 0.1  # the errors' correlation a season apart, but from 1 to 3 of its standard errors
 LONGEST_SHORT_SEASON = 24  # a short season is always in and may drift; a long one has to earn its many columns
 DAMPING_WITH_CONTROLS = 0.8
 LEAST_CORRELATION = 0.3
@@ -130,7 +130,8 @@ def _drifts(period: float, errors: Vector) -> bool:
     tame = np.nan_to_num(np.clip(errors, -limit, limit))
     correlation = tame[lag:] @ tame[:-lag] / (tame @ tame + 1e-300)
     bias = lag / len(errors)  # from fitting the season
-    return bool((correlation + bias) * np.sqrt(len(errors)) > DRIFTING_SEASON)
+    standard_error = len(errors) ** -0.5
+    return bool(correlation + bias > np.clip(DRIFTING_SEASON, standard_error, 3 * standard_error))
 
 
 def _are_heavy_tailed(errors: Vector) -> bool:

@@ -16,7 +16,7 @@ from numpy.random import Generator
 
 from likelier.bsts.arrays import Flags, Indices, Matrix, Vector
 from likelier.bsts.compiled import kernel
-from likelier.bsts.kalman import LEVEL, Gains, System, draw_states, gains, one_column, signal
+from likelier.bsts.kalman import LEVEL, SLOPE, Gains, System, draw_states, gains, one_column, signal
 from likelier.bsts.problem import Dynamics, Problem, filter_columns, system_at, without_regression
 from likelier.bsts.spike_slab import Regressed, Selection, draw_regression, factorise, flip_controls, log_fit, solve
 
@@ -36,7 +36,7 @@ class Chain(NamedTuple):
 
 
 class Proposal(NamedTuple):
-    centre: Vector  # θ is drawn afresh from a Student t round this
+    centre: Vector  # θ, once it is `straightened`, is drawn afresh from a Student t round this
     root: Matrix  # with this Cholesky factor of its scale
     fresh: float  # in this share of the steps; the others are a random walk
     steps: int  # at a time
@@ -68,12 +68,26 @@ def choose_columns(included: Flags, visits: Vector, rng: Generator) -> Indices:
 
 
 @kernel
-def _log_densities(dynamics: Dynamics, proposal: Proposal, theta: Vector) -> tuple[float, float]:
-    """Of θ under its prior, and under the proposal."""
+def straightened(dynamics: Dynamics, theta: Vector | Matrix, sign: float) -> Vector | Matrix:
+    """θ with the level's variance replaced by its long-run one, which includes the slope's. A `sign` of -1 undoes that.
+
+    The data fixes the sum far better than either part, so the posterior curves. This shear has a Jacobian of one.
+    A matrix holds a θ in each column.
+    """
+    place = theta.copy()
+    if dynamics.drivers[SLOPE] >= 0:
+        ratio = np.exp(theta[dynamics.drivers[SLOPE]]) / (1 - dynamics.damping) ** 2
+        place[dynamics.drivers[LEVEL]] += sign * np.log1p(ratio)
+    return place
+
+
+@kernel
+def _log_densities(dynamics: Dynamics, proposal: Proposal, theta: Vector, place: Vector) -> tuple[float, float]:
+    """Of θ under its prior, and of its straightened `place` under the proposal."""
     standard, prior, distance = np.empty(len(theta)), 0.0, 0.0
     for i in range(len(theta)):
         prior -= ((theta[i] - dynamics.centre[i]) / dynamics.width[i]) ** 2 / 2
-        rest = theta[i] - proposal.centre[i]
+        rest = place[i] - proposal.centre[i]
         for j in range(i):
             rest -= proposal.root[i, j] * standard[j]
         standard[i] = rest / proposal.root[i, i]
@@ -102,27 +116,29 @@ def move_dynamics(
 ) -> tuple[System, Gains]:
     """Metropolis steps on θ, in place. Returns the system and the gains where they end."""
     theta, dynamics, d = chain.theta, problem.dynamics, len(chain.theta)
-    rest, candidate = without_regression(problem.columns, regressed.coefficients), np.empty(d)
-    density, offered = _log_densities(dynamics, proposal, theta)
+    rest = without_regression(problem.columns, regressed.coefficients)
+    place, new_place = straightened(dynamics, theta, 1.0), np.empty(d)
+    density, offered = _log_densities(dynamics, proposal, theta, place)
     density += _log_likelihood(system, gain, rest, regressed)
     for _ in range(proposal.steps):
         fresh = rng.random() < proposal.fresh
         size = np.sqrt(PROPOSAL_DEGREES / 2 / rng.standard_gamma(PROPOSAL_DEGREES / 2)) if fresh else chain.stride[0]
         for i in range(d):
-            candidate[i] = proposal.centre[i] if fresh else theta[i]
+            new_place[i] = proposal.centre[i] if fresh else place[i]
         for j in range(d):
             normal = size * rng.standard_normal()
             for i in range(j, d):
-                candidate[i] += proposal.root[i, j] * normal
+                new_place[i] += proposal.root[i, j] * normal
+        candidate = straightened(dynamics, new_place, -1.0)
         new_system = system_at(dynamics, candidate, problem.loadings, chain.spread)
         new_gain = gains(new_system)
-        new_density, new_offered = _log_densities(dynamics, proposal, candidate)
+        new_density, new_offered = _log_densities(dynamics, proposal, candidate, new_place)
         new_density += _log_likelihood(new_system, new_gain, rest, regressed)
         accepted = -rng.standard_exponential() < new_density - density + (offered - new_offered if fresh else 0.0)
         if accepted:
             system, gain, density, offered = new_system, new_gain, new_density, new_offered
             for i in range(d):
-                theta[i] = candidate[i]
+                theta[i], place[i] = candidate[i], new_place[i]
         if adapt and not fresh:
             chain.stride[0] *= 1.2 if accepted else 0.92
     return system, gain

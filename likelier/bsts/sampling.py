@@ -12,7 +12,7 @@ from likelier.bsts.arrays import Matrix, Vector
 from likelier.bsts.counts import SIZE_CENTRE, Counts, Noise, run_count_chain
 from likelier.bsts.families import score
 from likelier.bsts.kalman import gains, whiten
-from likelier.bsts.mcmc import DEGREES_CENTRE, Chain, Draws, Proposal, run_chain
+from likelier.bsts.mcmc import DEGREES_CENTRE, Chain, Draws, Proposal, run_chain, straightened
 from likelier.bsts.mixing import mixing
 from likelier.bsts.problem import Problem, system_at, variances_of_each
 from likelier.bsts.spike_slab import CONTROLS, Selection
@@ -66,7 +66,8 @@ class Sampler:
         normals = len(problem.columns) + len(problem.spread) * (len(dynamics.drivers) + 1)
         self.pilot = _Walker(chain, counts and Noise(np.zeros(normals), np.ones(1)), np.random.default_rng(seed))
         steps = len(dynamics.centre) // (2 if student or counts else 1) or min(len(dynamics.centre), 1)
-        self.proposal = Proposal(dynamics.centre, np.diag(dynamics.width), 0.3, steps, 1, np.ones(len(prior.log_odds)))
+        centre = straightened(dynamics, dynamics.centre, 1.0)
+        self.proposal = Proposal(centre, np.diag(dynamics.width), 0.3, steps, 1, np.ones(len(prior.log_odds)))
         self.selects_among_many = np.count_nonzero(prior.log_odds < np.inf) > FEW_CONTROLS
         self.explored: Draws | None = None
 
@@ -108,14 +109,18 @@ class Sampler:
             before = self.proposal
             draws = self._stage(4, 20 + 20 * d + 20 * stage)
             widths = np.sqrt((before.root**2).sum(axis=1))
-            change = np.abs(np.log(draws.theta.std(axis=0) / widths + 1e-3))
+            change = np.abs(np.log(self._places(draws.theta).std(axis=0) / widths + 1e-3))
             if (stage or d < 2) and (change < 0.5).all():
                 break
         self._learn(draws.theta)
 
+    def _places(self, theta: Matrix) -> Matrix:
+        return straightened(self.problem.dynamics, theta.T, 1.0).T
+
     def _learn(self, theta: Matrix) -> None:
-        centre = theta.mean(axis=0)
-        centred, step = theta - centre, self.proposal.root * min(self.pilot.chain.stride[0], 1.0)
+        places = self._places(theta)
+        centre = places.mean(axis=0)
+        centred, step = places - centre, self.proposal.root * min(self.pilot.chain.stride[0], 1.0)
         # A few pseudo-draws from the last proposal keep a short or stuck run from collapsing the new one.
         covariance = (1.1 * centred.T @ centred + 5 * step @ step.T) / (len(theta) + 5)
         self.proposal = self.proposal._replace(centre=centre, root=np.linalg.cholesky(covariance), fresh=0.9)
@@ -157,7 +162,8 @@ class Sampler:
     def _walker(self, rng: Generator) -> _Walker:
         """A chain of its own, which starts from the pilot with θ drawn afresh."""
         chain, noise = self.pilot.chain, self.pilot.noise
-        theta = self.proposal.centre + self.proposal.root @ rng.standard_normal(len(chain.theta))
+        place = self.proposal.centre + self.proposal.root @ rng.standard_normal(len(chain.theta))
+        theta = straightened(self.problem.dynamics, place, -1.0)
         selection = Selection(chain.selection.included.copy(), chain.selection.group_variances.copy())
         chain = Chain(theta, selection, chain.spread.copy(), chain.shape.copy(), chain.stride.copy())
         return _Walker(chain, noise and Noise(rng.standard_normal(len(noise.normals)), noise.refresh.copy()), rng)
