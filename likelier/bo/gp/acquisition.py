@@ -30,6 +30,7 @@ class Acquisition:
         `lower` and `upper` are the boxes' (b, m) corners. `boldness` multiplies the objectives' uncertainty.
         """
         self.posteriors, self._thresholds, self._boldness = posteriors, thresholds, boldness
+        self.constrained = len(thresholds) > 0
         # Boxes share their faces, so each level of an objective is evaluated once.
         corners = np.vstack([lower, upper])
         self._levels = np.empty(corners.shape[::-1])

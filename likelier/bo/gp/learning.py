@@ -3,7 +3,7 @@
 import numpy as np
 
 from likelier.bo.gp.encoding import Encoding
-from likelier.bo.gp.fitting import EXACT, NOISY, Fitter, neutral
+from likelier.bo.gp.fitting import BORDERED, EXACT, NOISY, Beliefs, Fitter, neutral
 from likelier.bo.gp.model import Model, Rows, representative
 from likelier.bo.history import History, Outcome
 from likelier.bo.pareto import nondominated
@@ -53,16 +53,19 @@ class Learner:
                 continue
             first = (kind, column) not in self._fitters
             if first:
-                beliefs = NOISY if self.history.noisy else EXACT
-                self._fitters[kind, column] = Fitter(
-                    self.encoding, beliefs if kind == "objective" else neutral(beliefs)
-                )
+                self._fitters[kind, column] = Fitter(self.encoding, self._beliefs(kind))
             mark = None if kind == "objective" else 0.0
             fitter = self._fitters[kind, column]
             models[column] = Model(
                 fitter, self.history, rows[known], told[known], errors[known], 50 if first else steps, mark
             )
         return models
+
+    def _beliefs(self, kind: str) -> Beliefs:
+        history = self.history
+        if history.noisy:
+            return NOISY if kind == "objective" else neutral(NOISY)
+        return BORDERED if history.constraints.shape[1] or len(history.objectives) > 1 else EXACT
 
     def _rank(self, rows: Rows) -> Rows:
         """Complete, feasible trials of today's space come first, by value; with several objectives, the front does."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from likelier.bo.gp.acquisition import Acquisition
 from likelier.bo.gp.learning import Learner
-from likelier.bo.gp.model import Model
+from likelier.bo.gp.model import Model, Rows
 from likelier.bo.gp.posterior import Posterior
 from likelier.bo.history import History, Outcome
 from likelier.bo.pareto import nondominated, open_boxes
@@ -38,7 +38,7 @@ class Outlook:
         believed_feasible = np.ones(len(running), bool)
         for model in constraints:
             believed_feasible &= model.posterior.predict(running)[0] <= model.mark
-        self._to_beat = self._contenders()
+        contenders, self._to_beat = self._contenders()
         to_beat = self._to_beat
         if len(running) and objectives:
             believed = np.column_stack([model.posterior.predict(running)[0] for model in objectives])
@@ -47,18 +47,18 @@ class Outlook:
         if len(posteriors) == 1:
             pruned = history.outcomes[objectives[0].rows] == Outcome.PRUNED
             posteriors = [_behind(posteriors[0], objectives[0].posterior.inputs[pruned], self._to_beat.min())]
-            to_beat = to_beat - _ambition(objectives[0], history, len(running), rng)
+            to_beat = to_beat - _ambition(contenders, self._to_beat[:, 0], history, len(running), rng)
         lower, upper = _boxes(to_beat, objectives) if posteriors else np.empty((2, 0, 0))
         posteriors += [_imagined(model, running, failed[:0]) for model in constraints]
         thresholds = np.array([model.mark for model in constraints], float)
         boldness = (len(history) / 20) ** BOLDNESS_GROWTH
         self.acquisition = Acquisition(posteriors, lower, upper, thresholds, boldness) if posteriors else None
 
-    def _contenders(self) -> Array:
-        """(n, m) targets of the trials that could be the best. Where values are noisy, the models' means stand in."""
+    def _contenders(self) -> tuple[Rows, Array]:
+        """The trials that could be the best, and their (n, m) targets. For noisy values the models' means stand in."""
         history, models = self._learner.history, self._learner.objectives.values()
         if not models:
-            return np.empty((0, 0))
+            return np.empty(0, int), np.empty((0, 0))
         rows = next(iter(models)).rows
         noisy = history.noisy or history.stderr[rows].any()
         columns = [
@@ -67,7 +67,7 @@ class Outlook:
         usable = history.feasible[rows]
         if (current := usable & history.inside[rows] & (history.outcomes[rows] == Outcome.COMPLETE)).any():
             usable = current
-        return np.column_stack(columns)[usable]
+        return rows[usable], np.column_stack(columns)[usable]
 
     def explain(self, point: Array) -> str:
         history, inputs = self._learner.history, self._learner.encoding.inputs(point[None])
@@ -109,10 +109,9 @@ def _behind(posterior: Posterior, pruned: Array, best: float) -> Posterior:
     return posterior.believing(pruned, np.maximum(posterior.predict(pruned)[0], best + PRUNED_MARGIN))
 
 
-def _ambition(model: Model, history: History, running: int, rng: np.random.Generator) -> float:
+def _ambition(rows: Rows, targets: Array, history: History, running: int, rng: np.random.Generator) -> float:
     """By how much a point should beat the best. Once the search has stalled, most asks aim high (Jones 2001)."""
-    values = model.observed
-    last_progress = model.rows[np.argmax(values <= values.min() + LEAST_PROGRESS)]
+    last_progress = rows[np.argmax(targets <= targets.min() + LEAST_PROGRESS)]
     stalled = len(history) - last_progress > PATIENCE + PATIENCE_PER_PARAMETER * history.points.shape[1]
     if stalled and rng.random() < AMBITIOUS_SHARE:
         return math.exp(rng.uniform(*np.log(AMBITION)))

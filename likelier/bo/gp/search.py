@@ -11,7 +11,8 @@ from likelier.bo.space import Array, Mask, Space
 NEAR_CANDIDATES = 64
 FAR_CANDIDATES = 32
 STARTS = 2  # from each of the two kinds of candidate
-CLIMB_STEPS = 20
+CLIMB = 20, 0.005  # at most these steps, until one gains less than this
+RIDGE_CLIMB = 150, 3e-5  # along the borders of constraints, where each step is short
 GRID_ROUNDS = 4
 MAX_NEIGHBOURS = 96
 SLIDE_ROUNDS = 4
@@ -81,9 +82,8 @@ class Search:
         scales = self._acquisition.posteriors[0].prior.scales
         inverse_hessians = np.tile(np.diag(np.minimum(scales.max() / scales, 10) ** 2 / 100), (len(starts), 1, 1))
         bounds = np.where(free, 0.0, inputs), np.where(free, 1.0, inputs)
-        tops = descend(
-            self._acquisition.loss, inputs, inverse_hessians, *bounds, steps=CLIMB_STEPS, reach=0.3, gain=0.005
-        )
+        steps, gain = RIDGE_CLIMB if self._acquisition.constrained else CLIMB
+        tops = descend(self._acquisition.loss, inputs, inverse_hessians, *bounds, steps=steps, reach=0.3, gain=gain)
         points = starts.copy()
         points[:, ordered] = tops[:, : len(ordered)]
         return points
