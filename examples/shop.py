@@ -23,7 +23,8 @@ def weekly_sales():
 
 
 def main():
-    sales, shop = weekly_sales().iloc[-124:], "Belmont"
+    sales = weekly_sales().iloc[-124:]
+    shop = sales.mean().idxmax()  # the others are its controls
     study = Study(SPACE, name="discount", direction="maximize", noisy=True, seed=0)
     last_usual_week, *weeks = sales.index[-21:]
     for week in weeks:

@@ -1,6 +1,8 @@
 import sys
 from pathlib import Path
+from statistics import correlation
 
+from examples.shop import lift
 from likelier import Study
 from tests.support import run_in, states
 
@@ -33,4 +35,5 @@ def test_a_shop_is_tuned_by_measured_effects(tmp_path):
     run_in(tmp_path, sys.executable, EXAMPLES / "shop.py")
     study = Study.open("discount", tmp_path / "likelier.db")
     assert len({trial.analysis for trial in study.trials if trial.stderr > 0}) == 20
-    assert 0.17 < study.best.params["discount"] < 0.37
+    truths, measured = zip(*((lift(**trial.params), trial.value) for trial in study.trials), strict=True)
+    assert correlation(truths, measured) > 0.5

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from likelier.bo.gp.surrogate import Prediction, Surrogate
 from likelier.bo.history import History, Outcome
+from likelier.bo.ranking import best_number, eligible
 from likelier.bo.space import Array, Space
 from likelier.errors import InputError, LikelierError, suggest
 
@@ -192,6 +193,8 @@ def _digest(space: Space, history: History, objective: int) -> History:
         raise LikelierError(f"This needs at least {FEWEST_RESULTS} trials with a value, and the study has {len(rows)}.")
     keys = history.values[rows, objective], ~history.inside[rows], ~history.feasible[rows], history.outcomes[rows]
     rows = rows[np.lexsort(keys)]
+    if len(history.objectives) == 1 and len(eligible(history)):  # with noise, the best is not the lowest told
+        rows = rows[np.argsort(history.numbers[rows] != best_number(space, history), kind="stable")]
     if len(rows) > MAX_TRIALS:
         rows = rows[_spread_out(history.points[rows])]
     digest = History(space, noisy=history.noisy)

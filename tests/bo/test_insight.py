@@ -102,3 +102,10 @@ def test_new_results_reach_the_importances():
     before = study.importances()
     study.optimize(lambda trial: 1 + trial.params["b"], 40)
     assert study.importances()["b"] > 0.8 > before["b"]
+
+
+def test_effects_pass_through_the_best_trial_and_not_the_luckiest():
+    rng = np.random.default_rng(0)
+    study = sampled(lambda a, b, c: a + rng.normal(0, 0.5), noisy=True)
+    assert study.best.value > min(trial.value for trial in study.trials)
+    assert model_of(study).effect("a").anchor == study.best.number

@@ -23,7 +23,13 @@ _LOG_ROOT_2PI = math.log(2 * math.pi) / 2
 
 class Acquisition:
     def __init__(
-        self, posteriors: Sequence[Posterior], lower: Array, upper: Array, thresholds: Array, boldness: float
+        self,
+        posteriors: Sequence[Posterior],
+        lower: Array,
+        upper: Array,
+        thresholds: Array,
+        boldness: float,
+        noisy: bool = False,
     ) -> None:
         """`posteriors` has the m objectives and then the c constraints, which are met below their `thresholds`.
 
@@ -31,6 +37,7 @@ class Acquisition:
         """
         self.posteriors, self._thresholds, self._boldness = posteriors, thresholds, boldness
         self.constrained = len(thresholds) > 0
+        self._noises = [float(np.median(each.noise)) for each in posteriors[: lower.shape[1]] if noisy]
         # Boxes share their faces, so each level of an objective is evaluated once.
         corners = np.vstack([lower, upper])
         self._levels = np.empty(corners.shape[::-1])
@@ -46,7 +53,14 @@ class Acquisition:
         moments = np.empty((len(self.posteriors), len(inputs), 2, 1 + gradients * inputs.shape[1]))
         for posterior, out in zip(self.posteriors, moments, strict=True):
             posterior.moments(inputs, out)
-        return _loss(moments, self._levels, self._counts, self._lower, self._upper, self._thresholds, self._boldness)
+        faces = self._levels, self._counts, self._lower, self._upper
+        losses, slopes = _loss(moments, *faces, self._thresholds, self._boldness)
+        # A noisy result teaches little where the mean is already known better than that (after Huang et al. 2006).
+        for noise, sd in zip(self._noises, moments[:, :, 1], strict=False):
+            share = noise / sd[:, 0] ** 2
+            losses += np.log1p(share)
+            slopes -= (2 * share / (1 + share) / sd[:, 0])[:, None] * sd[:, 1:]
+        return losses, slopes
 
 
 @compiled

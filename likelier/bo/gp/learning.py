@@ -25,6 +25,10 @@ class Learner:
         self._fitters: dict[tuple[str, int], Fitter] = {}
         self._seen = self._fitted = 0
 
+    @property
+    def noisy(self) -> bool:
+        return self.history.noisy or bool(self.history.stderr[self.ranked].any())
+
     def update(self) -> None:
         """Take in the history's new rows."""
         history = self.history
@@ -63,7 +67,7 @@ class Learner:
 
     def _beliefs(self, kind: str) -> Beliefs:
         history = self.history
-        if history.noisy:
+        if self.noisy:
             return NOISY if kind == "objective" else neutral(NOISY)
         return BORDERED if history.constraints.shape[1] or len(history.objectives) > 1 else EXACT
 

@@ -30,6 +30,7 @@ class Outlook:
 
     def __init__(self, learner: Learner, pending: Array, rng: np.random.Generator) -> None:
         self._learner, history = learner, learner.history
+        self._noisy = learner.noisy
         running = learner.encoding.inputs(pending[-MAX_IMAGINED:])
         failed = learner.encoding.inputs(history.points[history.outcomes == Outcome.FAILED][-MAX_IMAGINED:])
         objectives, constraints = list(learner.objectives.values()), list(learner.constraints.values())
@@ -52,7 +53,9 @@ class Outlook:
         posteriors += [_imagined(model, running, failed[:0]) for model in constraints]
         thresholds = np.array([model.mark for model in constraints], float)
         boldness = (len(history) / 20) ** BOLDNESS_GROWTH
-        self.acquisition = Acquisition(posteriors, lower, upper, thresholds, boldness) if posteriors else None
+        self.acquisition = (
+            Acquisition(posteriors, lower, upper, thresholds, boldness, self._noisy) if posteriors else None
+        )
 
     def _contenders(self) -> tuple[Rows, Array]:
         """The trials that could be the best, and their (n, m) targets. For noisy values the models' means stand in."""
@@ -60,9 +63,9 @@ class Outlook:
         if not models:
             return np.empty(0, int), np.empty((0, 0))
         rows = next(iter(models)).rows
-        noisy = history.noisy or history.stderr[rows].any()
         columns = [
-            model.posterior.predict(model.posterior.inputs)[0] if noisy else model.posterior.targets for model in models
+            model.posterior.predict(model.posterior.inputs)[0] if self._noisy else model.posterior.targets
+            for model in models
         ]
         usable = history.feasible[rows]
         if (current := usable & history.inside[rows] & (history.outcomes[rows] == Outcome.COMPLETE)).any():

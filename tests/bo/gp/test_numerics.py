@@ -121,3 +121,13 @@ def test_gaps_keep_the_order_close_up_an_outlier_and_map_back():
     gaps = Gaps(values)
     assert gaps.gaps.tolist() == [1, 0, 30, 0.5, 0, 3, 0.25]
     np.testing.assert_allclose(gaps.to_values(np.append(gaps.gaps, -1)), np.append(values, 1))
+
+
+def test_noise_discounts_the_improvement_by_the_share_of_doubt_that_is_the_means():
+    model, box = posterior(), open_boxes(np.array([[0.0]]), np.array([9.0]))
+    plain, noisy = (Acquisition([model], *box, np.empty(0), 1.0, each) for each in (False, True))
+    variance = model.predict(NEW)[1] ** 2
+    discount = np.exp(plain.loss(NEW)[0] - noisy.loss(NEW)[0])
+    np.testing.assert_allclose(discount, variance / (variance + np.median(model.noise)))
+    slopes = differences(lambda point: noisy.loss(point[None])[0][0], NEW[0])
+    np.testing.assert_allclose(noisy.loss(NEW[:1])[1][0], slopes, rtol=1e-4, atol=1e-6)

@@ -195,3 +195,11 @@ def test_a_model_of_bounded_size_finds_what_the_exact_one_finds(monkeypatch):
     exact = continued()
     assert max(bounded.value, exact.value) < 1e-3
     np.testing.assert_allclose(points([bounded]), points([exact]), atol=0.01)
+
+
+def test_noise_that_hides_the_signal_does_not_hold_the_search_at_the_centre():
+    rng, central = np.random.default_rng(0), []
+    for seed in range(5):
+        study = search(cube(1), lambda x0: rng.normal(), 20, seed, noisy=True)
+        central += [abs(trial.params["x0"] - 0.5) < 0.05 for trial in study.trials]
+    assert np.mean(central) < 0.25
