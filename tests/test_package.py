@@ -1,4 +1,5 @@
 import inspect
+import os
 
 import likelier
 from tests.support import output_of, start_python
@@ -28,3 +29,10 @@ def test_every_public_signature_can_be_inspected():
         for name, function in [(thing.__name__, thing), *inspect.getmembers(thing)]:
             if inspect.isfunction(function) and not name.startswith("_"):
                 assert " -> " in str(inspect.signature(function))
+
+
+def test_compiling_is_announced_and_happens_once(tmp_path):
+    code = "import numpy as np; from likelier.bsts.cholesky import cholesky; cholesky(np.eye(2))"
+    empty_cache = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, second = (start_python(code, env=empty_cache).communicate()[1] for _ in range(2))
+    assert (first.count("Compiling"), second) == (1, "")

@@ -14,11 +14,11 @@ import numpy as np
 from numpy.random import Generator
 
 from likelier.bsts.arrays import Matrix, Vector
-from likelier.bsts.compiled import kernel
 from likelier.bsts.kalman import LEVEL, Gains, System, advance, draw_states, gains, signal
 from likelier.bsts.mcmc import Chain, Draws, Proposal, choose_columns, keep, move_dynamics
 from likelier.bsts.problem import Filtered, Problem, filter_columns, system_at, without_regression
 from likelier.bsts.spike_slab import Selection, draw_regression, factorise, flip_controls, solve
+from likelier.compiling import compiled
 
 POISSON, NEGATIVE_BINOMIAL, BINOMIAL = range(3)
 SIZE_CENTRE, SIZE_WIDTH = 3.0, 2.0  # the prior on the log of the negative binomial's size
@@ -47,7 +47,7 @@ class _Path(NamedTuple):
     signal: Vector
 
 
-@kernel
+@compiled
 def log_likelihood(counts: Counts, path: Vector, shape: float) -> float:
     """Up to terms that do not depend on the path."""
     total, size = 0.0, np.exp(shape)
@@ -63,7 +63,7 @@ def log_likelihood(counts: Counts, path: Vector, shape: float) -> float:
     return total
 
 
-@kernel
+@compiled
 def _log_size_posterior(counts: Counts, path: Vector, shape: float) -> float:
     total = log_likelihood(counts, path, shape) - ((shape - SIZE_CENTRE) / SIZE_WIDTH) ** 2 / 2
     size = np.exp(shape)
@@ -74,7 +74,7 @@ def _log_size_posterior(counts: Counts, path: Vector, shape: float) -> float:
     return total
 
 
-@kernel
+@compiled
 def _move_size(counts: Counts, path: Vector, shape: Vector, rng: Generator) -> None:
     density = _log_size_posterior(counts, path, shape[0])
     for stride in (2.0, 6 / np.sqrt(len(path))):
@@ -84,7 +84,7 @@ def _move_size(counts: Counts, path: Vector, shape: Vector, rng: Generator) -> N
             shape[0], density = candidate, new_density
 
 
-@kernel
+@compiled
 def _log_weight(problem: Problem, counts: Counts, path: Vector, shape: float) -> float:
     total = log_likelihood(counts, path, shape)
     for t in range(len(path)):
@@ -92,7 +92,7 @@ def _log_weight(problem: Problem, counts: Counts, path: Vector, shape: float) ->
     return total
 
 
-@kernel
+@compiled
 def _realise(
     problem: Problem, selection: Selection, system: System, gain: Gains, filtered: Filtered, normals: Vector
 ) -> _Path:
@@ -107,7 +107,7 @@ def _realise(
     return _Path(values, states, path)
 
 
-@kernel
+@compiled
 def run_count_chain(
     problem: Problem,
     proposal: Proposal,

@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from likelier.bsts.arrays import Indices, Matrix, Vector
-from likelier.bsts.compiled import cholesky, kernel
+from likelier.bsts.cholesky import cholesky
+from likelier.compiling import compiled
 
 LEVEL, SLOPE, LAG = 0, 1, 2
 SETTLED = 1e-9  # once the gain moves less than this in a period, it has converged
@@ -37,7 +38,7 @@ class Gains(NamedTuple):
     covariance: Matrix  # (m, m) of the state in the period after the last
 
 
-@kernel
+@compiled
 def advance(system: System, states: Matrix) -> None:
     """Move each column of (m, k) states one period on, in place."""
     lags = system.lags
@@ -51,7 +52,7 @@ def advance(system: System, states: Matrix) -> None:
         states[LAG, j] = newest
 
 
-@kernel
+@compiled
 def signal(loadings: Matrix, states: Matrix) -> Vector:
     """What a path of (n, m) states adds to each period."""
     walks = loadings.shape[1]
@@ -64,7 +65,7 @@ def signal(loadings: Matrix, states: Matrix) -> Vector:
     return total
 
 
-@kernel
+@compiled
 def gains(system: System) -> Gains:
     """The half of the filter that does not depend on the data."""
     n, m = len(system.spread), len(system.shocks)
@@ -83,7 +84,7 @@ def gains(system: System) -> Gains:
     return Gains(gain, scale, log_determinant, covariance)
 
 
-@kernel
+@compiled
 def _riccati(system: System, gain: Matrix, scale: Vector, covariance: Matrix) -> None:
     n, m = gain.shape
     first_walk = LAG + len(system.lags)
@@ -119,7 +120,7 @@ def _riccati(system: System, gain: Matrix, scale: Vector, covariance: Matrix) ->
                 covariance[i, j] = covariance[j, i]
 
 
-@kernel
+@compiled
 def _riccati_of_three(system: System, gain: Matrix, scale: Vector, covariance: Matrix) -> None:
     damping, lag, shocks, spread = system.damping, system.lags[0], system.shocks, system.spread
     ll, ls, la = covariance[0, 0], covariance[0, 1], covariance[0, 2]  # level, slope, autoregression
@@ -150,7 +151,7 @@ def _riccati_of_three(system: System, gain: Matrix, scale: Vector, covariance: M
     covariance[2, 0], covariance[2, 1], covariance[2, 2] = la, sa, aa
 
 
-@kernel
+@compiled
 def whiten(
     system: System, gains: Gains, columns: Matrix, chosen: Indices, states: Matrix, first: int, stop: int
 ) -> Matrix:
@@ -183,21 +184,21 @@ def whiten(
     return errors
 
 
-@kernel
+@compiled
 def one_column(system: System, gains: Gains, values: Vector) -> Vector:
     """The scaled one-step errors of a single series."""
     states, only = np.zeros((len(system.shocks), 1)), np.zeros(1, np.int64)
     return whiten(system, gains, values.reshape(1, -1), only, states, np.int64(0), len(values))[0]  # type: ignore[arg-type]
 
 
-@kernel
+@compiled
 def _step(state: Triple, value: float, gain: Triple, damping: float, lag: float) -> tuple[Triple, float]:
     level, slope, auto = state
     error = value - level - auto
     return (level + slope + gain[0] * error, damping * slope + gain[1] * error, lag * auto + gain[2] * error), error
 
 
-@kernel
+@compiled
 def _whiten_with_three(
     system: System, gains: Gains, columns: Matrix, chosen: Indices, states: Matrix, first: int, errors: Matrix
 ) -> None:
@@ -221,7 +222,7 @@ def _whiten_with_three(
         states[0, c], states[1, c], states[2, c] = state_c
 
 
-@kernel
+@compiled
 def simulate(system: System, start: Vector, normals: Matrix) -> Matrix:
     """A path of (n, m) states from the prior, whose first has the mean `start`. `normals` is its (n, m) noise."""
     n, m = len(normals), len(start)
@@ -246,7 +247,7 @@ def simulate(system: System, start: Vector, normals: Matrix) -> Matrix:
     return path
 
 
-@kernel
+@compiled
 def smooth(system: System, gains: Gains, values: Vector) -> Matrix:
     """The (n, m) mean of the states given all the values: the fast state smoother (section 4.6.2)."""
     n, m = gains.gain.shape
@@ -278,7 +279,7 @@ def smooth(system: System, gains: Gains, values: Vector) -> Matrix:
     return simulate(system, start, pulls)
 
 
-@kernel
+@compiled
 def draw_states(system: System, gains: Gains, values: Vector, normals: Matrix) -> Matrix:
     """A path of states given the values (Durbin and Koopman 2002). `normals` is (n, m + 1), the last for the noise."""
     n, m = gains.gain.shape

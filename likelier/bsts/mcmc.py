@@ -15,10 +15,10 @@ import numpy as np
 from numpy.random import Generator
 
 from likelier.bsts.arrays import Flags, Indices, Matrix, Vector
-from likelier.bsts.compiled import kernel
 from likelier.bsts.kalman import LEVEL, SLOPE, Gains, System, draw_states, gains, one_column, signal
 from likelier.bsts.problem import Dynamics, Problem, filter_columns, system_at, without_regression
 from likelier.bsts.spike_slab import Regressed, Selection, draw_regression, factorise, flip_controls, log_fit, solve
+from likelier.compiling import compiled
 
 PROPOSAL_DEGREES = 8.0
 FEWEST_DEGREES = 2.0  # Student t noise has this many degrees of freedom, plus a log-normal number more
@@ -56,7 +56,7 @@ class Draws(NamedTuple):
     signals: Matrix  # (some draws, n) the response without its noise, evenly spaced; none if Gaussian
 
 
-@kernel
+@compiled
 def choose_columns(included: Flags, visits: Vector, rng: Generator) -> Indices:
     """The included columns, those that this sweep considers, and the response."""
     chosen, size = np.empty(len(included) + 1, np.int64), 0
@@ -67,7 +67,7 @@ def choose_columns(included: Flags, visits: Vector, rng: Generator) -> Indices:
     return chosen[:size]
 
 
-@kernel
+@compiled
 def straightened(dynamics: Dynamics, theta: Vector | Matrix, sign: float) -> Vector | Matrix:
     """θ with the level's variance replaced by its long-run one, which includes the slope's. A `sign` of -1 undoes that.
 
@@ -81,7 +81,7 @@ def straightened(dynamics: Dynamics, theta: Vector | Matrix, sign: float) -> Vec
     return place
 
 
-@kernel
+@compiled
 def _log_densities(dynamics: Dynamics, proposal: Proposal, theta: Vector, place: Vector) -> tuple[float, float]:
     """Of θ under its prior, and of its straightened `place` under the proposal."""
     standard, prior, distance = np.empty(len(theta)), 0.0, 0.0
@@ -95,7 +95,7 @@ def _log_densities(dynamics: Dynamics, proposal: Proposal, theta: Vector, place:
     return prior, -(PROPOSAL_DEGREES + len(theta)) / 2 * np.log(1 + distance / PROPOSAL_DEGREES)
 
 
-@kernel
+@compiled
 def _log_likelihood(system: System, gain: Gains, rest: Vector, regressed: Regressed) -> float:
     errors, residual = one_column(system, gain, rest), 0.0
     for t in range(len(errors)):
@@ -103,7 +103,7 @@ def _log_likelihood(system: System, gain: Gains, rest: Vector, regressed: Regres
     return log_fit(regressed.shape, regressed.rate, residual) - gain.log_determinant / 2
 
 
-@kernel
+@compiled
 def move_dynamics(
     problem: Problem,
     proposal: Proposal,
@@ -144,7 +144,7 @@ def move_dynamics(
     return system, gain
 
 
-@kernel
+@compiled
 def _log_student(squares: Vector, spread: Vector, shape: float) -> float:
     degrees = FEWEST_DEGREES + np.exp(shape)
     constant = math.lgamma((degrees + 1) / 2) - math.lgamma(degrees / 2) - np.log(degrees) / 2
@@ -158,7 +158,7 @@ def _log_student(squares: Vector, spread: Vector, shape: float) -> float:
     return total
 
 
-@kernel
+@compiled
 def _reweigh(
     problem: Problem, chain: Chain, system: System, gain: Gains, regressed: Regressed, rng: Generator
 ) -> Vector:
@@ -187,7 +187,7 @@ def _reweigh(
     return path
 
 
-@kernel
+@compiled
 def keep(draws: Draws, draw: int, chain: Chain, coefficients: Vector, path: Vector) -> None:
     """Record what every family has in common."""
     draws.shape[draw] = chain.shape[0]
@@ -201,7 +201,7 @@ def keep(draws: Draws, draw: int, chain: Chain, coefficients: Vector, path: Vect
             draws.signals[slot, t] = path[t]
 
 
-@kernel
+@compiled
 def run_chain(
     problem: Problem,
     proposal: Proposal,

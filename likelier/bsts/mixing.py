@@ -3,10 +3,10 @@
 import numpy as np
 
 from likelier.bsts.arrays import Vector
-from likelier.bsts.compiled import kernel
+from likelier.compiling import compiled
 
 
-@kernel
+@compiled
 def mixing(traces: np.ndarray) -> tuple[Vector, Vector]:
     """R-hat and ESS of (quantities, chains, draws) traces. Both are NaN for a quantity that never changes."""
     quantities, chains, draws = traces.shape
@@ -39,7 +39,7 @@ def mixing(traces: np.ndarray) -> tuple[Vector, Vector]:
     return r_hat, ess
 
 
-@kernel
+@compiled
 def _autocovariance(centred: np.ndarray, lag: int) -> float:
     total = 0.0
     for trace in centred:

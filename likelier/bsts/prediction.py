@@ -7,10 +7,10 @@ import numpy as np
 from numpy.random import Generator
 
 from likelier.bsts.arrays import Indices, Matrix, Vector
-from likelier.bsts.compiled import kernel
 from likelier.bsts.kalman import LAG, LEVEL, System, advance, draw_states, gains, one_column, signal, simulate
 from likelier.bsts.mcmc import Draws
 from likelier.bsts.problem import Dynamics, Problem, system_at, without_regression
+from likelier.compiling import compiled
 
 NO_WEIGHT = 1e30  # a gap, as a spread that still lets the filter report its prediction
 NO_NOISE = 1e-9
@@ -22,7 +22,7 @@ class OneStep(NamedTuple):
     errors: Vector  # each scaled to the variance σ²; NaN in gaps and in the first known period
 
 
-@kernel
+@compiled
 def project(dynamics: Dynamics, draws: Draws, sizes: Vector, loadings: Matrix, rng: Generator) -> Matrix:
     """What the states add to each period ahead, for each draw. `sizes` is the σ of the shocks to come."""
     horizon, m = len(loadings), len(dynamics.drivers)

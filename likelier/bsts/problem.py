@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from likelier.bsts.arrays import Indices, Matrix, Vector
-from likelier.bsts.compiled import kernel
 from likelier.bsts.kalman import LAG, LEVEL, SLOPE, Gains, System, whiten
 from likelier.bsts.spike_slab import Prior
+from likelier.compiling import compiled
 
 BLOCK = 512  # periods whitened at a time, so that they stay in the cache
 
@@ -50,7 +50,7 @@ class Filtered(NamedTuple):
     states: Matrix  # (m, k) each column's predicted state after the last period
 
 
-@kernel
+@compiled
 def variances(dynamics: Dynamics, theta: Vector) -> Vector:
     """Of the noise and then of each shock, over σ²."""
     values = np.ones(len(theta) - dynamics.order + 1)
@@ -68,7 +68,7 @@ def variances(dynamics: Dynamics, theta: Vector) -> Vector:
     return values
 
 
-@kernel
+@compiled
 def variances_of_each(dynamics: Dynamics, thetas: Matrix) -> Matrix:
     """(1 + shocks, draws)."""
     values = np.empty((thetas.shape[1] - dynamics.order + 1, len(thetas)))
@@ -78,7 +78,7 @@ def variances_of_each(dynamics: Dynamics, thetas: Matrix) -> Matrix:
     return values
 
 
-@kernel
+@compiled
 def system_at(dynamics: Dynamics, theta: Vector, loadings: Matrix, spread: Vector) -> System:
     m, sizes = len(dynamics.drivers), variances(dynamics, theta)
     shocks, lags, initial = np.zeros(m), np.zeros(max(dynamics.order, 1)), np.zeros((m, m))
@@ -100,7 +100,7 @@ def system_at(dynamics: Dynamics, theta: Vector, loadings: Matrix, spread: Vecto
     return System(dynamics.damping, lags, shocks, initial, loadings, sizes[0], spread)
 
 
-@kernel
+@compiled
 def filter_columns(system: System, gain: Gains, columns: Matrix, chosen: Indices) -> Filtered:
     n, k = len(system.spread), len(chosen)
     states, gram = np.zeros((len(system.shocks), k)), np.zeros((k, k))
@@ -113,7 +113,7 @@ def filter_columns(system: System, gain: Gains, columns: Matrix, chosen: Indices
     return Filtered(chosen, gram, states)
 
 
-@kernel
+@compiled
 def without_regression(columns: Matrix, coefficients: Vector) -> Vector:
     """The response less what the regression explains."""
     rest = columns[-1].copy()

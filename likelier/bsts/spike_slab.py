@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from likelier.bsts.arrays import Flags, Indices, Matrix, Vector
-from likelier.bsts.compiled import cholesky, kernel
+from likelier.bsts.cholesky import cholesky
+from likelier.compiling import compiled
 
 CONTROLS, POOL = 0, 1  # the first two groups
 MAX_GROUP_VARIANCE = 1e10  # reached only when a fit is exact
@@ -41,19 +42,19 @@ class Regressed(NamedTuple):
     rate: float
 
 
-@kernel
+@compiled
 def _pool_precision(selection: Selection, size: int) -> float:
     """The prior is on the sum of the coefficients, so it holds however many share it."""
     return max(size, 1) ** 2 / selection.group_variances[POOL]
 
 
-@kernel
+@compiled
 def log_fit(shape: float, rate: float, residual: float) -> float:
     """The likelihood's term in the residual sum of squares, with σ integrated out if it is unknown."""
     return -shape * np.log(rate + residual / 2) if shape else -residual / 2
 
 
-@kernel
+@compiled
 def _normal_equations(
     prior: Prior, selection: Selection, gram: Matrix, chosen: Indices, everything: bool
 ) -> tuple[Matrix, float]:
@@ -89,7 +90,7 @@ def _normal_equations(
     return matrix, log_determinant + np.log(product * pool)
 
 
-@kernel
+@compiled
 def factorise(prior: Prior, selection: Selection, gram: Matrix, chosen: Indices) -> tuple[Matrix, float]:
     """The Cholesky factor for the included columns, and the log likelihood with them and σ integrated out."""
     matrix, log_prior_determinant = _normal_equations(prior, selection, gram, chosen, False)
@@ -102,7 +103,7 @@ def factorise(prior: Prior, selection: Selection, gram: Matrix, chosen: Indices)
     return factor, log_prior_determinant / 2 - log_determinant + log_fit(prior.shape, prior.rate, factor[-1, -1] ** 2)
 
 
-@kernel
+@compiled
 def solve(selection: Selection, factor: Matrix, noise: Vector) -> Vector:
     """The K coefficients and then the pool: their mean, moved by `noise`, which is K + 1 normals times σ."""
     count = len(selection.included)
@@ -117,7 +118,7 @@ def solve(selection: Selection, factor: Matrix, noise: Vector) -> Vector:
     return values
 
 
-@kernel
+@compiled
 def draw_regression(prior: Prior, selection: Selection, factor: Matrix, rng: np.random.Generator) -> Regressed:
     """Draw σ and the coefficients, then each group's variance given them, in place."""
     count, groups = len(selection.included), len(prior.group_shapes)
@@ -142,7 +143,7 @@ def draw_regression(prior: Prior, selection: Selection, factor: Matrix, rng: np.
     return Regressed(values, scale, shape if prior.shape else 0.0, rate)
 
 
-@kernel
+@compiled
 def _sweep(matrix: Matrix, pivot: int, first: int, row: Vector) -> None:
     """Bring a column into the regression, or take it out, in the rows from `first` on (Goodnight 1979)."""
     size = len(matrix) - first
@@ -158,7 +159,7 @@ def _sweep(matrix: Matrix, pivot: int, first: int, row: Vector) -> None:
     matrix[pivot, pivot] = -inverse
 
 
-@kernel
+@compiled
 def _log_rest(prior: Prior, selection: Selection, size: int, pool: float, shared: float, response: float) -> float:
     """The terms of a model's log weight that come from the pool and the response, given their swept entries."""
     precision = _pool_precision(selection, size)
@@ -170,7 +171,7 @@ def _log_rest(prior: Prior, selection: Selection, size: int, pool: float, shared
     )
 
 
-@kernel
+@compiled
 def flip_controls(
     prior: Prior,
     selection: Selection,

@@ -4,13 +4,13 @@ import numpy as np
 from numpy.random import Generator
 
 from likelier.bsts.arrays import Indices, Matrix, Vector
-from likelier.bsts.compiled import kernel
 from likelier.bsts.families import degrees, log_density
 from likelier.bsts.kalman import System, gains, signal, whiten
 from likelier.bsts.mcmc import Draws
 from likelier.bsts.posterior import Posterior
 from likelier.bsts.prediction import NO_NOISE, NO_WEIGHT
 from likelier.bsts.problem import Dynamics, system_at, variances_of_each
+from likelier.compiling import compiled
 
 FEWEST_EFFECTIVE = 0.3  # the share of the draws that must still count
 TRIES = 16  # of each draw's latent value, where the noise is not Gaussian
@@ -89,7 +89,7 @@ class Particles:
         return (log_densities + rng.gumbel(size=log_densities.shape)).argmax(axis=1)
 
 
-@kernel
+@compiled
 def _step(
     dynamics: Dynamics, draws: Draws, loadings: Matrix, values: Vector, spreads: Vector, move: bool
 ) -> tuple[Vector, Vector]:

@@ -13,9 +13,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from likelier.bo.gp.compiled import compiled
 from likelier.bo.gp.posterior import Posterior
 from likelier.bo.space import Array
+from likelier.compiling import compiled
 
 type Places = NDArray[np.int64]  # among the levels
 _LOG_ROOT_2PI = math.log(2 * math.pi) / 2

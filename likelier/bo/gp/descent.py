@@ -10,8 +10,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from likelier.bo.gp.compiled import compiled
 from likelier.bo.space import Array
+from likelier.compiling import compiled
 
 type Loss = Callable[[Array], tuple[Array, Array]]  # (s, p) points → (s,) values and (s, p) gradients
 

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from likelier.bo.gp.compiled import compiled
 from likelier.bo.space import Array
+from likelier.compiling import compiled
 
 MIN_VARIANCE = 1e-12  # as a share of the signal's variance
 

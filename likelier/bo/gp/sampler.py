@@ -4,11 +4,11 @@ import numpy as np
 
 from likelier.bo.failures import chance_of_success
 from likelier.bo.gp.avoidance import Avoidance
-from likelier.bo.gp.compiled import one_thread
 from likelier.bo.gp.encoding import Encoding
 from likelier.bo.gp.learning import Learner
 from likelier.bo.gp.outlook import Outlook
 from likelier.bo.gp.search import Search
+from likelier.bo.gp.threads import one_thread
 from likelier.bo.history import History
 from likelier.bo.sampler import Proposal
 from likelier.bo.space import Array, Space

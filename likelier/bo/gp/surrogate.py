@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likelier.bo.gp.compiled import one_thread
 from likelier.bo.gp.encoding import Encoding
 from likelier.bo.gp.fitting import EXACT, NOISY, Fitter, neutral
 from likelier.bo.gp.model import Model, Rows, representative
+from likelier.bo.gp.threads import one_thread
 from likelier.bo.history import History, Outcome
 from likelier.bo.space import Array, Space
 from likelier.errors import InputError

@@ -1,15 +1,12 @@
-"""How this package compiles its loops, and the factorisation that they share."""
+"""A factorisation for compiled loops. At these sizes a call to LAPACK costs more, and raises where this goes on."""
 
 import numpy as np
-from numba import njit
 
 from likelier.bsts.arrays import Matrix
-
-# Sums may be reordered, so that loops vectorise; infinities keep their meaning.
-kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp"})
+from likelier.compiling import compiled
 
 
-@kernel
+@compiled
 def cholesky(matrix: Matrix) -> Matrix:
     """Overwrite the lower triangle with its factor. A pivot that rounding has eaten is kept just above zero."""
     for i in range(len(matrix)):
