@@ -30,7 +30,7 @@ class Outlook:
 
     def __init__(self, learner: Learner, pending: Array, rng: np.random.Generator) -> None:
         self._learner, history = learner, learner.history
-        self._noisy = learner.noisy
+        self._noisy, self._ambition = learner.noisy, 0.0
         running = learner.encoding.inputs(pending[-MAX_IMAGINED:])
         failed = learner.encoding.inputs(history.points[history.outcomes == Outcome.FAILED][-MAX_IMAGINED:])
         objectives, constraints = list(learner.objectives.values()), list(learner.constraints.values())
@@ -48,7 +48,8 @@ class Outlook:
         if len(posteriors) == 1:
             pruned = history.outcomes[objectives[0].rows] == Outcome.PRUNED
             posteriors = [_behind(posteriors[0], objectives[0].posterior.inputs[pruned], self._to_beat.min())]
-            to_beat = to_beat - _ambition(contenders, self._to_beat[:, 0], history, len(running), rng)
+            self._ambition = _ambition(contenders, self._to_beat[:, 0], history, rng)
+            to_beat = to_beat - (self._ambition or MARGIN_PER_RUNNING * len(running))
         lower, upper = _boxes(to_beat, objectives) if posteriors else np.empty((2, 0, 0))
         posteriors += [_imagined(model, running, failed[:0]) for model in constraints]
         thresholds = np.array([model.mark for model in constraints], float)
@@ -92,6 +93,8 @@ class Outlook:
                     f"{sentence}, with a {_percent(_chance_below(best, mean, sd))} chance of beating the best"
                 )
         aim = " This promises the largest gain to the Pareto front." if len(history.objectives) > 1 else ""
+        if self._ambition:
+            aim = " Progress has stalled, so this is a long shot at a larger gain."
         limits = f" The chance of meeting the constraints is {_percent(feasible)}." if self._learner.constraints else ""
         return f"The model predicts {', '.join(sentences)}.{aim}{limits}"
 
@@ -112,13 +115,13 @@ def _behind(posterior: Posterior, pruned: Array, best: float) -> Posterior:
     return posterior.believing(pruned, np.maximum(posterior.predict(pruned)[0], best + PRUNED_MARGIN))
 
 
-def _ambition(rows: Rows, targets: Array, history: History, running: int, rng: np.random.Generator) -> float:
+def _ambition(rows: Rows, targets: Array, history: History, rng: np.random.Generator) -> float:
     """By how much a point should beat the best. Once the search has stalled, most asks aim high (Jones 2001)."""
     last_progress = rows[np.argmax(targets <= targets.min() + LEAST_PROGRESS)]
     stalled = len(history) - last_progress > PATIENCE + PATIENCE_PER_PARAMETER * history.points.shape[1]
     if stalled and rng.random() < AMBITIOUS_SHARE:
         return math.exp(rng.uniform(*np.log(AMBITION)))
-    return MARGIN_PER_RUNNING * running
+    return 0.0
 
 
 def _boxes(to_beat: Array, models: list[Model]) -> tuple[Array, Array]:
