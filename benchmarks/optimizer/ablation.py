@@ -33,6 +33,7 @@ SWITCHES = {
     "the shared length-scale": patch.multiple(fitting, SHARED_LENGTH_SD=0.0, OWN_LENGTH_SD=1.0),
     "the early start (10 points, not 3)": patch.object(learning, "MIN_ROWS", 10),
     "the growth of boldness": patch.object(outlook, "BOLDNESS_GROWTH", 0.0),
+    "the long shots": patch.object(outlook, "AMBITIOUS_SHARE", 0.0),
 }
 
 
@@ -41,18 +42,25 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="the folder that holds lcbench/")
     parser.add_argument("--problems", nargs="+", default=["lcbench", "bbob", "sparse"], help="kinds or names")
     parser.add_argument("--seeds", type=int, default=11)
+    parser.add_argument("--budget", type=int, default=60)
+    parser.add_argument("--only", nargs="+", default=[""], help="parts of the switches' names")
     options = parser.parse_args()
 
     threadpool_limits(1)
-    theirs = curves.recorded(curves.RECORDED / "optuna-gp.csv", 60)
+    theirs = curves.recorded(curves.RECORDED / "optuna-gp.csv", options.budget)
     chosen = [problem for problem in problems(options.data) if problem.is_among(options.problems)]
+    chosen = [problem for problem in chosen if problem.name in theirs]
     kinds = list(dict.fromkeys(problem.kind for problem in chosen))
     print(f"| switched off | all | {' | '.join(kinds)} |\n{'|---' * (2 + len(kinds))}|")
     for name, switch in SWITCHES.items():
+        if not any(part in name for part in options.only):
+            continue
         saved: dict[str, list[float]] = {kind: [] for kind in ["all", *kinds]}
         with switch:
             for problem in chosen:
-                ours = np.array([curves.run(OURS["gp"], problem, 60, seed) for seed in range(options.seeds)])
+                ours = np.array(
+                    [curves.run(OURS["gp"], problem, options.budget, seed) for seed in range(options.seeds)]
+                )
                 for kind in ("all", problem.kind):
                     saved[kind].append(curves.trials_saved(ours, np.array(list(theirs[problem.name].values()))))
         print(
