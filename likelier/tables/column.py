@@ -67,4 +67,5 @@ def matches(text: pa.Array, pattern: str) -> Mask:
 def trim(text: pa.Array) -> pa.Array:
     """Without the spaces round it, visible or not; null where nothing is left."""
     text = pc.utf8_trim(text, options=_SPACES)
-    return pc.if_else(pc.equal(text, _EMPTY), _NULL, text)
+    empty = pc.equal(text, _EMPTY)
+    return pc.if_else(empty, _NULL, text) if empty.true_count else text

@@ -45,9 +45,9 @@ def read_text(content: bytes) -> Grid:
     separator, width = _separator(sample)
     if f'{separator} "' in sample:
         content = content.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
-    breaks = content.count(b"\n") + (content.count(b"\r") - content.count(b"\r\n") if b"\r" in content else 0)
+    breaks = _count(content, "\n") + (_count(content, "\r") - content.count(b"\r\n") if b"\r" in content else 0)
     check_shape(breaks - 3, width)
-    check_shape(cells=content.count(separator.encode()))
+    check_shape(cells=_count(content, separator))
     columns, widths = _parse(content, separator, width)
     del content
 
@@ -60,6 +60,11 @@ def read_text(content: bytes) -> Grid:
     for index, cells in enumerate(columns):
         columns[index] = trim(cells.combine_chunks())
     return Grid(columns, widths, lines, separator)
+
+
+def _count(content: bytes, character: str) -> int:
+    """Several times as fast as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord(character)))
 
 
 def _parse(content: bytes, separator: str, width: int) -> tuple[list[pa.ChunkedArray], NDArray[np.int64]]:
