@@ -20,7 +20,8 @@ class _Announcer(event.Listener):
     """Numba tells it of each compilation, and not of a load from the cache."""
 
     def on_start(self, compilation: event.Event) -> None:
-        if compilation.data["dispatcher"].py_func.__module__.startswith("likelier."):
+        module = compilation.data["dispatcher"].py_func.__module__ or ""  # PyMC's generated functions have none
+        if module.startswith("likelier."):
             _say_once()
 
     def on_end(self, compilation: event.Event) -> None:

@@ -4,6 +4,7 @@
 """
 
 import argparse
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ def boom(data: pd.DataFrame, before: int, season: int, draws: int = 1000, impact
     """The engine of R's bsts, with the model and priors of R's CausalImpact or with bsts's defaults."""
     from BayesBoom import bsts, models, spikeslab
 
+    sys.setrecursionlimit(10_000)  # its formula parser recurses for each control
     learnt = data.iloc[:before]
     scaled = ((data - learnt.mean()) / learnt.std().replace(0, 1)).reset_index(drop=True)
     scaled.columns = ["y", *(f"x{number}" for number in range(1, data.shape[1]))]

@@ -10,7 +10,7 @@ from dateutil.easter import easter
 
 from likelier.bsts.arrays import Matrix, Vector
 from likelier.bsts.components import WEEKDAYS, Holidays
-from likelier.bsts.timeline import Timeline
+from likelier.bsts.timeline import ONE_DAY, Timeline
 from likelier.errors import InputError
 
 ANY = "any holiday"  # a shared effect, which also serves for a holiday that has not been seen yet
@@ -32,7 +32,7 @@ class HolidayColumns:
         edges = self.timeline.starts(first, stop + 1).values.astype("M8[D]")
         begins, ends = edges[:-1], edges[1:]
         if self.timeline.unit in ("clock", "workday"):
-            ends = begins + 1
+            ends = begins + ONE_DAY
         dates = self._dates(range(edges[0].item().year - 1, edges[-1].item().year + 2))
         days = (np.array(sorted(dates[name]), "M8[D]") for name in self.names)
         return np.array([each.searchsorted(ends) - each.searchsorted(begins) for each in days], float)

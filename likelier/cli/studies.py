@@ -182,7 +182,7 @@ def show(
     name: Name,
     as_json: JsonOption = False,
     trial: Annotated[int | None, Option(metavar="NUMBER", help="Everything about one trial, as JSON.")] = None,
-    plot: Annotated[Path | None, Option(metavar="FILE", help="Save the charts, as .png, .svg or .html.")] = None,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Save the charts, as .png, .svg or .pdf.")] = None,
     store: StoreOption = None,
 ) -> None:
     """Show a study: its best trial, what matters, and the latest trials."""

@@ -25,7 +25,7 @@ def series_svg(frame: pd.DataFrame, response: str, start: str, narrow: bool) -> 
         began = alt.Chart(pd.DataFrame({"x": [times[table.locate(start, "start")[0]]]}))
         layers.append(began.mark_rule(color=theme.ORANGE, strokeWidth=2).encode(x))
     chart = theme.styled(alt.layer(*layers, title=short(name)))
-    return str(theme._draw(chart.to_dict(validate=False), theme.NARROW if narrow else theme.WIDE))
+    return str(theme.as_svg(chart, narrow=narrow))
 
 
 def _extremes(values: np.ndarray) -> list[int]:

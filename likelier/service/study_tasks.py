@@ -35,7 +35,7 @@ def _drawn(study: ref[Study], revision: int, kind: str, narrow: bool) -> str:
         raise
     except LikelierError:
         return ""
-    return str(theme._draw(drawing.to_dict(validate=False), theme.NARROW if narrow else theme.WIDE))
+    return str(theme.as_svg(drawing, narrow=narrow))
 
 
 def export(studies: Studies, name: str, kind: str) -> bytes:

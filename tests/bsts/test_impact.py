@@ -297,3 +297,11 @@ def test_bad_input_is_refused_with_its_cause(change, message):
     with pytest.raises(LikelierError, match=message) as raised:
         causal_impact(**{"data": sales(), "response": "north", "start": START} | change)
     assert isinstance(raised.value, ValueError)
+
+
+def test_a_holiday_covers_every_hour_of_its_day():
+    hours = pd.date_range("2025-12-15", "2026-01-01 23:00", freq="h")
+    closed = hours.normalize() == "2025-12-25"
+    data = pd.DataFrame({"y": np.random.default_rng(0).normal(100 - 40 * closed)}, hours)
+    holidays = Model([Holidays("US")], scale="linear").fit(data, "y").components["holidays"]["expected"]
+    assert holidays[closed].to_numpy() == pytest.approx(-40, abs=2)
