@@ -36,3 +36,24 @@ def test_compiling_is_announced_and_happens_once(tmp_path):
     empty_cache = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     first, second = (start_python(code, env=empty_cache).communicate()[1] for _ in range(2))
     assert (first.count("Compiling"), second) == (1, "")
+
+
+def test_a_fit_holds_every_blas_to_one_thread_and_then_lets_go():
+    code = """
+        import numpy as np, pandas as pd, threadpoolctl
+        from likelier import causal_impact
+        from likelier.bsts import sampling
+
+        def threads():
+            return {each["num_threads"] for each in threadpoolctl.threadpool_info() if each["user_api"] == "blas"}
+
+        def watched(*arguments, run=sampling.run_chain):
+            run(*arguments)
+            during.update(threads())
+
+        sampling.run_chain, during = watched, set()
+        threadpoolctl.threadpool_limits(2)
+        causal_impact(pd.DataFrame(np.random.default_rng(0).normal(size=(50, 2))), 0, 40)
+        print(during, threads())
+    """
+    assert output_of(start_python(code)).split() == ["{1}", "{2}"]

@@ -24,6 +24,7 @@ from likelier.bsts.series import MAX_PERIODS_A_ROW, Table, in_order, numbers, re
 from likelier.bsts.timeline import show
 from likelier.bsts.updating import Particles
 from likelier.errors import InputError
+from likelier.threads import one_thread
 
 if TYPE_CHECKING:
     from likelier.bsts.forecast import Forecast
@@ -68,6 +69,7 @@ class Fit:
         self.asked, self.columns, self.sampling, self.timeline = model, columns, sampling, table.timeline
         self._learn(with_resolved_names(model or DEFAULT, columns.controls), table, rows, stop)
 
+    @one_thread()
     def _learn(self, model: Model, table: Table, rows: int, stop: int) -> None:
         series, self.warnings = prepare(model, table, self.columns, rows, stop)
         design, sampler = choose(model, series, self.sampling.seed)
@@ -109,6 +111,7 @@ class Fit:
         return Fit(self.model, self._whole_table(), self.columns, self.rows, self.sampling, self.rows).posterior
 
     @cached_property
+    @one_thread()
     def components(self) -> dict[str, pd.DataFrame]:
         """Each component's `expected`, `lower` and `upper`. They add up on the model's scale, such as logs."""
         picks = self.posterior.evenly(int(np.clip(MAX_PAST_CELLS // self.rows, 40, 250)))
@@ -131,6 +134,7 @@ class Fit:
         """(3, rows): each period's `expected`, `lower` and `upper`, predicted from the periods before it."""
         return self.posterior.one_step_band(self.sampling.level, self._rng(PAST))
 
+    @one_thread()
     def fill(self) -> pd.DataFrame:
         """The response with its gaps filled: `expected`, `lower` and `upper`, all equal where it is known."""
         values, rng = self.observed[: self.rows], self._rng(PAST)
@@ -152,6 +156,7 @@ class Fit:
         check_count("horizon", horizon, 1, MAX_HORIZON)
         return Forecast.of(copy(self), horizon, self.sampling.level if level is None else check_level(level))
 
+    @one_thread()
     def paths(self, horizon: int) -> Matrix:
         """(draws, horizon) futures of the response. The same horizon gives the same ones."""
         if horizon * self.sampling.draws > MAX_PATH_CELLS:
@@ -178,6 +183,7 @@ class Fit:
     def labels_ahead(self, horizon: int) -> pd.Index:
         return self._table.labels(self.rows, self.rows + horizon)
 
+    @one_thread()
     def update(self, rows: pd.DataFrame) -> Fit:
         """Take in later rows, in place, at a cost that does not grow with the history. Returns this fit.
 

@@ -8,10 +8,10 @@ from likelier.bo.gp.encoding import Encoding
 from likelier.bo.gp.learning import Learner
 from likelier.bo.gp.outlook import Outlook
 from likelier.bo.gp.search import Search
-from likelier.bo.gp.threads import one_thread
 from likelier.bo.history import History
 from likelier.bo.sampler import Proposal
 from likelier.bo.space import Array, Space
+from likelier.threads import one_thread
 
 LEADERS = 16
 

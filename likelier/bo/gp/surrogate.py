@@ -7,10 +7,10 @@ import numpy as np
 from likelier.bo.gp.encoding import Encoding
 from likelier.bo.gp.fitting import EXACT, NOISY, Fitter, neutral
 from likelier.bo.gp.model import Model, Rows, representative
-from likelier.bo.gp.threads import one_thread
 from likelier.bo.history import History, Outcome
 from likelier.bo.space import Array, Space
 from likelier.errors import InputError
+from likelier.threads import one_thread
 
 MAX_ROWS = 500
 FIT_STEPS = 60
