@@ -1,5 +1,7 @@
 """Rank the trials, draw candidates around the good ones, and propose the one where good trials most outweigh bad."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 import numpy as np
 
 from likelier.bo.failures import chance_of_success
@@ -19,6 +21,7 @@ SERVINGS_SCALE = 34  # trials
 MOST_SERVINGS = 8
 CAUTION = 2.0  # the power of the chance of success that weighs a candidate
 ELBOW_ROOM = 0.05  # of a range, shared among the running trials
+FEW_PARAMETERS = 24
 
 
 class TPESampler:
@@ -32,7 +35,8 @@ class TPESampler:
         if self._ranking is None or self._ranking.history is not history:
             self._ranking, self._ready = Ranking(history), []
         if not self._ready or not _free(space, history, pending, self._ready[-1].point[None]).all():
-            self._ready = self._fit(self._ranking, space, pending, rng)
+            with _thread_limit(space):
+                self._ready = self._fit(self._ranking, space, pending, rng)
         return self._ready.pop()
 
     def _fit(self, ranking: Ranking, space: Space, pending: Array, rng: np.random.Generator) -> list[Proposal]:
@@ -65,6 +69,15 @@ class TPESampler:
             Proposal(point, f"A variation on trial {source}: {reason}")
             for point, source in zip(candidates[winners], sources, strict=True)
         ]
+
+
+def _thread_limit(space: Space) -> AbstractContextManager[None]:
+    """With few parameters BLAS keeps to one thread by itself, and the limit's imports are spared."""
+    if space.dimensions <= FEW_PARAMETERS:
+        return nullcontext()
+    from likelier.threads import one_thread
+
+    return one_thread()
 
 
 def _opening(space: Space, history: History, pending: Array, rng: np.random.Generator) -> Proposal:
