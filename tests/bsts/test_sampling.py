@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from benchmarks.series.calibration import p_values
 from benchmarks.series.speed import simulated
@@ -58,3 +59,11 @@ def test_chains_that_have_not_mixed_run_longer_before_it_is_said(monkeypatch):
     assert impact.fit.diagnostics.thinning == 16
     assert len(impact.fit.paths(1)) == 1000
     assert "did not mix" in impact.warnings[0]
+
+
+def test_a_rare_counts_rate_has_its_exact_skewed_posterior():
+    counts = pd.DataFrame({"y": [0, 1, 0, 0, 0, 0, 2, 0, 0, 0, 0, 0]})
+    fit = Model([], family="poisson").fit(counts, "y", draws=8000)
+    rates = np.exp(fit.posterior.design.centre + fit.posterior.design.unit * fit.posterior.draws.state[:, 0])
+    shares = [0.025, 0.25, 0.5, 0.75, 0.975]
+    np.testing.assert_allclose(np.quantile(rates, shares), stats.gamma.ppf(shares, 3) / 12, rtol=0.12)
