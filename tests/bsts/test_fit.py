@@ -215,6 +215,7 @@ def test_arviz_summarises_and_compares_fits():
     assert exports["with"].predictions["y"].shape == (4, 250, 10)
     assert exports["with"].log_likelihood["time"].size == 199
     assert arviz.compare(exports).index[0] == "with"
+    assert "noise_sd" in arviz.plot_trace(exports["without"], backend="matplotlib").viz["trace"]
 
 
 def test_pointwise_likelihoods_are_those_of_each_value_given_the_others():
