@@ -37,3 +37,4 @@ def test_a_shop_is_tuned_by_measured_effects(tmp_path):
     assert len({trial.analysis for trial in study.trials if trial.stderr > 0}) == 20
     truths, measured = zip(*((lift(**trial.params), trial.value) for trial in study.trials), strict=True)
     assert correlation(truths, measured) > 0.5
+    assert 0.17 < study.best.params["discount"] < 0.37
