@@ -75,13 +75,18 @@ def embed(chart: alt.TopLevelMixin, description: str, narrow: alt.TopLevelMixin 
 
     `description` is for those who cannot see it. `narrow` takes the chart's place on a phone.
     """
+    wide_spec = chart.to_dict(validate=False)
+    narrow_spec = wide_spec if narrow is None else narrow.to_dict(validate=False)
     return Markup(
         '<div class="chart" role="img" aria-label="{}"><div class="wide">{}</div><div class="narrow">{}</div></div>'
-    ).format(description, as_svg(chart, narrow=False), as_svg(chart if narrow is None else narrow, narrow=True))
+    ).format(description, _draw(wide_spec, WIDE), _draw(narrow_spec, NARROW))
 
 
 def as_svg(chart: alt.TopLevelMixin, *, narrow: bool) -> Markup:
-    spec, width = chart.to_dict(validate=False), NARROW if narrow else WIDE
+    return _draw(chart.to_dict(validate=False), NARROW if narrow else WIDE)
+
+
+def _draw(spec: dict[str, Any], width: int) -> Markup:
     config = {**_CONFIG, **spec.get("config", {}), "aria": False}
     config["view"] = {**config["view"], "continuousWidth": width}
     svg = vl_convert.vegalite_to_svg({**spec, "config": config}, allowed_base_urls=[])

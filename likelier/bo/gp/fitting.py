@@ -35,7 +35,11 @@ class Beliefs(NamedTuple):
 
 EXACT = Beliefs(Scalars(1.0, -6.5, 1.1, 0.2, 0.3, -3.0), Scalars(1.5, 2.0, 1.0, 0.25, 0.5, 1.5), 0.6)
 # Noise can hide the signal for many trials, in which a bowl would hold the search at the centre.
-NOISY = Beliefs(Scalars(1.0, -3.5, 2.5, 0.0, 0.3, -3.0), Scalars(1.0, 2.0, 1.5, 0.15, 0.5, 1.5), 0.25)
+NOISY = Beliefs(
+    EXACT.means._replace(log_noise=-3.5, log_offset=2.5, bowl=0.0),
+    EXACT.sds._replace(log_variance=1.0, log_offset=1.5, bowl=0.15),
+    0.25,
+)
 # With constraints or several objectives the best points lie along borders, which call for precision and no caution.
 BORDERED = Beliefs(EXACT.means._replace(log_noise=-9.0, bowl=0.0), EXACT.sds._replace(log_noise=2.5, bowl=0.1), 0.0)
 

@@ -30,7 +30,7 @@ class Outlook:
 
     def __init__(self, learner: Learner, pending: Array, rng: np.random.Generator) -> None:
         self._learner, history = learner, learner.history
-        self._noisy, self._ambition = learner.noisy, 0.0
+        self._ambition = 0.0
         running = learner.encoding.inputs(pending[-MAX_IMAGINED:])
         failed = learner.encoding.inputs(history.points[history.outcomes == Outcome.FAILED][-MAX_IMAGINED:])
         objectives, constraints = list(learner.objectives.values()), list(learner.constraints.values())
@@ -55,7 +55,7 @@ class Outlook:
         thresholds = np.array([model.mark for model in constraints], float)
         boldness = (len(history) / 20) ** BOLDNESS_GROWTH
         self.acquisition = (
-            Acquisition(posteriors, lower, upper, thresholds, boldness, self._noisy) if posteriors else None
+            Acquisition(posteriors, lower, upper, thresholds, boldness, learner.noisy) if posteriors else None
         )
 
     def _contenders(self) -> tuple[Rows, Array]:
@@ -63,10 +63,9 @@ class Outlook:
         history, models = self._learner.history, self._learner.objectives.values()
         if not models:
             return np.empty(0, int), np.empty((0, 0))
-        rows = next(iter(models)).rows
+        rows, noisy = next(iter(models)).rows, self._learner.noisy
         columns = [
-            model.posterior.predict(model.posterior.inputs)[0] if self._noisy else model.posterior.targets
-            for model in models
+            model.posterior.predict(model.posterior.inputs)[0] if noisy else model.posterior.targets for model in models
         ]
         usable = history.feasible[rows]
         if (current := usable & history.inside[rows] & (history.outcomes[rows] == Outcome.COMPLETE)).any():
